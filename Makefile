@@ -1,0 +1,55 @@
+# `make` builds build/weft and build/libweft.a. `make VARIANT=asan` (or tsan) builds the same under
+# sanitizers in build/VARIANT. WERROR=1 turns warnings into errors, as CI does.
+PACKAGES := glib-2.0 gio-2.0 libcjson gsl
+VARIANT ?=
+BUILD := build$(if $(VARIANT),/$(VARIANT))
+
+FLAGS_ := -O2 -g
+FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_tsan := -O1 -g -fsanitize=thread
+CFLAGS ?= $(FLAGS_$(VARIANT))
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	$(if $(WERROR),-Werror)
+# No fused multiply-add: the same setup gives the same bytes on every machine.
+LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CLI_SOURCES := $(sort $(wildcard sim/cli/*.c))
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(sort $(wildcard sim/*/*.c sim/*/*/*.c)))
+SUPPORT_SOURCES := $(sort $(wildcard tests/support/*.c))
+TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
+TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
+
+.PHONY: all tests clean print-flags
+.SECONDARY:
+all: $(BUILD)/weft
+tests: $(BUILD)/weft $(TESTS)
+
+$(BUILD)/weft: $(call objects,$(CLI_SOURCES)) $(BUILD)/libweft.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libweft.a: $(call objects,$(LIB_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/libtestsupport.a: $(call objects,$(SUPPORT_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libtestsupport.a $(BUILD)/libweft.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+print-flags:
+	@echo $(LANGUAGE)
+
+clean:
+	rm -rf build
+
+-include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIB_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES)))

@@ -1,0 +1,56 @@
+/* One collective on one group, in two forms that must agree: a plan of transfers for the packet
+ * engine, and its cost in closed form when it runs alone on an ideal fabric (every pair of hosts
+ * one switch apart, and nothing blocks). */
+#ifndef WEFT_COLLECTIVES_COLLECTIVE_H
+#define WEFT_COLLECTIVES_COLLECTIVE_H
+
+#include "core/collective_kind.h"
+#include "network/transfer.h"
+#include "topology/server.h"
+
+#include <stdbool.h>
+
+typedef struct CollectiveConfig CollectiveConfig;
+
+/* The hardware and software under a collective. */
+typedef struct {
+    const CollectiveConfig *config;
+    Server server;
+    double link_bytes_per_s;   /* payload that a NIC's link carries, after headers */
+    SimTime fabric_latency_ps; /* what one packet takes from host to host over one switch */
+} Machine;
+
+typedef struct {
+    CollectiveKind kind;
+    int64_t bytes;        /* may be 0 */
+    const uint32_t *gpus; /* the members, in rank order */
+    uint32_t size;
+    const double *shares; /* all-to-all: the fraction for each member; NULL for equal */
+    bool transposed;      /* member j sends share j to everyone, rather than receives it */
+    uint64_t key;         /* names the communicator; with the channel it makes the flow keys */
+} Collective;
+
+/* Depends on the members only through which of them share a domain, a NIC or a rail. */
+typedef struct {
+    SimTime launch_ps;      /* from the last member's arrival to the start of the plan */
+    SimTime run_ps;         /* from then to its end */
+    SimTime fill_ps;        /* the part of run_ps that no bandwidth would remove */
+    int64_t nic_bytes;      /* through the busiest NIC, one way; 0 inside one domain */
+    int64_t scale_up_bytes; /* through the busiest GPU's NVLink, one way */
+    int64_t fabric_bytes;   /* the sum over the plan's fabric transfers */
+    double nic_flows;       /* queue pairs sending at once on a NIC: its weight when shared */
+    /* Every transfer is busy from start to end, as on a ring, so the slowest sets the pace. */
+    bool streaming;
+} CollectiveCost;
+
+/* Takes time linear in the group's size. A group of one costs nothing. */
+CollectiveCost collective_cost(const Machine *machine, const Collective *collective);
+
+/* The caller frees it. */
+TransferPlan *collective_plan(const Machine *machine, const Collective *collective);
+
+/* What collectives achieve of one GPU's NVLink, and the share of a link that they can fill. */
+double machine_scale_up_bytes_per_s(const Machine *machine);
+double machine_nic_efficiency(const Machine *machine);
+
+#endif
