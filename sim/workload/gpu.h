@@ -1,0 +1,42 @@
+/* One GPU's speed: a roofline for each kernel, from the data sheet and a few efficiencies.
+ * Times are seconds. docs/workloads.md gives the formulas. */
+#ifndef WEFT_WORKLOAD_GPU_H
+#define WEFT_WORKLOAD_GPU_H
+
+#include "core/param.h"
+#include "core/units.h"
+
+typedef struct {
+    double tflops;     /* dense 16-bit peak */
+    double fp8_tflops; /* 0 where there is no FP8 */
+    double memory_gb;
+    double memory_tb_per_s;
+    int32_t sms;
+    double matmul_efficiency;
+    double fp8_efficiency;
+    double attention_efficiency;
+    double memory_efficiency;
+    SimTime kernel_ps;
+} Gpu;
+
+/* The keys of node.* that describe compute. */
+extern const ParamTable gpu_params;
+
+/* `count` products of (rows x inner) by (inner x columns), in one kernel. */
+typedef struct {
+    double rows;
+    double inner;
+    double columns;
+    double count;
+    bool fp8;
+} Matmul;
+
+double gpu_matmul_s(const Gpu *gpu, const Matmul *matmul);
+
+/* One fused attention kernel. */
+double gpu_attention_s(const Gpu *gpu, double flops);
+
+/* Kernels that only read and write memory, `bytes` in all. */
+double gpu_memory_s(const Gpu *gpu, double bytes, double kernels);
+
+#endif

@@ -1,0 +1,347 @@
+/* The keys that describe a layout, and their checks. */
+#include "workload/layout.h"
+
+#define FIELD(name) offsetof(Layout, name)
+
+#define MAX_STAGES 1024
+#define MAX_SEQ_LEN (1 << 24)
+/* Of micro-batches x chunks over all stages, which a pipeline's trace spells out one by one. */
+#define MAX_PIPELINE_SLOTS (1 << 20)
+#define MAX_ACTIVATION_ELEMENTS 1e13
+
+static const char *const recompute_names[] = {"none", "selective", "full", NULL};
+static const char *const stack_names[] = {"fused", "unfused", NULL};
+static const char *const precision_names[] = {"bf16", "fp16", "fp8", NULL};
+static const char *const gradient_names[] = {"fp32", "bf16", "fp16", NULL};
+static const char *const schedule_names[] = {"1f1b", "gpipe", "zero-bubble", NULL};
+static const char *const exchange_names[] = {"ring", "all-gather", "all-to-all", NULL};
+static const char *const sharding_names[] = {"none", "optimizer", "gradients", "parameters", NULL};
+
+static const Param params[] = {
+    {"world_size", PARAM_INT, FIELD(world_size), NULL, 1, MAX_WORLD_SIZE, NULL, "GPUs in the job."},
+    {"parallel.tp", PARAM_INT, FIELD(tp), "1", 1, MAX_WORLD_SIZE, NULL, "Tensor-parallel degree."},
+    {"parallel.cp", PARAM_INT, FIELD(cp), "1", 1, MAX_WORLD_SIZE, NULL, "Context-parallel degree."},
+    {"parallel.pp", PARAM_INT, FIELD(pp), "1", 1, MAX_STAGES, NULL, "Pipeline stages."},
+    {"parallel.vpp", PARAM_INT, FIELD(vpp), "1", 1, MAX_STAGES, NULL,
+     "Chunks of the model on each stage; above 1 the pipeline is interleaved."},
+    {"parallel.dp", PARAM_INT, FIELD(dp), "auto", 1, MAX_WORLD_SIZE, NULL,
+     "Data-parallel degree: what is left of world_size, and checked if given."},
+    {"parallel.ep", PARAM_INT, FIELD(ep), "1", 1, MAX_WORLD_SIZE, NULL,
+     "Expert-parallel degree, carved out of DP."},
+    {"parallel.etp", PARAM_INT, FIELD(etp), "auto", 1, MAX_WORLD_SIZE, NULL,
+     "Tensor-parallel degree of the experts; auto is parallel.tp."},
+    {"parallel.sequence", PARAM_SWITCH, FIELD(sequence_parallel), "auto", 0, 0, NULL,
+     "Sequence parallelism; auto is true on the fused stack and with experts."},
+    {"parallel.scatter_gather", PARAM_SWITCH, FIELD(scatter_gather), "auto", 0, 0, NULL,
+     "Without sequence parallelism, TP ranks split a pipeline message and gather it again; auto "
+     "is true on the unfused stack."},
+    {"parallel.schedule", PARAM_CHOICE, FIELD(schedule), "1f1b", 0, 0, schedule_names,
+     "The order of a pipeline's passes; zero-bubble is ZB-H1."},
+    {"parallel.first_stage_layers", PARAM_INT, FIELD(first_stage_layers), "0", 0, INT32_MAX, NULL,
+     "Layers on the first stage; 0 for an even share."},
+    {"parallel.last_stage_layers", PARAM_INT, FIELD(last_stage_layers), "0", 0, INT32_MAX, NULL,
+     "Layers on the last stage; 0 for an even share."},
+    {"parallel.cp_exchange", PARAM_CHOICE, FIELD(cp_exchange), "ring", 0, 0, exchange_names,
+     "How context-parallel ranks share keys and values; all-to-all is Ulysses."},
+    {"parallel.sharding", PARAM_CHOICE, FIELD(sharding), "auto", 0, 0, sharding_names,
+     "What DP ranks divide: nothing (DDP), the optimizer (ZeRO-1), gradients too (ZeRO-2) or "
+     "parameters too (ZeRO-3, FSDP); auto is optimizer for a transformer on the fused stack."},
+    {"parallel.shard_size", PARAM_INT, FIELD(shard_size), "0", 0, MAX_WORLD_SIZE, NULL,
+     "Hybrid sharding: the DP ranks that share one copy; 0 for all."},
+    {"batch.global", PARAM_INT, FIELD(global_batch), NULL, 1, INT32_MAX, NULL,
+     "Sequences or samples in one step."},
+    {"batch.micro", PARAM_INT, FIELD(micro_batch), "auto", 1, INT32_MAX, NULL,
+     "Sequences in one micro-batch; auto is 1 for a transformer, else a GPU's whole share."},
+    {"batch.seq_len", PARAM_INT, FIELD(seq_len), NULL, 1, MAX_SEQ_LEN, NULL,
+     "Tokens in one sequence."},
+    {"recompute", PARAM_CHOICE, FIELD(recompute), "selective", 0, 0, recompute_names,
+     "What the backward pass computes again: nothing, attention's core, or every layer."},
+    {"stack", PARAM_CHOICE, FIELD(stack), "fused", 0, 0, stack_names,
+     "The software's generation: fused kernels and overlap (2024 on), or unfused (before 2023)."},
+    {"precision", PARAM_CHOICE, FIELD(precision), "bf16", 0, 0, precision_names,
+     "The format of the layers' matrix products; with fp8 the rest stays in 16 bits."},
+    {"gradient_precision", PARAM_CHOICE, FIELD(gradient_precision), "auto", 0, 0, gradient_names,
+     "The format in which gradients are reduced; auto is fp16 with precision fp16, else fp32, as "
+     "in Megatron-LM."},
+    {"flash_attention", PARAM_SWITCH, FIELD(flash_attention), "auto", 0, 0, NULL,
+     "Attention never stores its scores; auto is true on the fused stack."},
+    {"overlap.dp", PARAM_SWITCH, FIELD(overlap.dp), "auto", 0, 0, NULL,
+     "Gradients are reduced in buckets beside the backward pass; auto is true on the fused stack."},
+    {"overlap.param_gather", PARAM_SWITCH, FIELD(overlap.param_gather), "auto", 0, 0, NULL,
+     "A sharded optimizer's all-gather runs beside the next forward pass; auto follows "
+     "overlap.dp."},
+    {"overlap.tp", PARAM_BOOL, FIELD(overlap.tp), "false", 0, 0, NULL,
+     "Every TP collective of a layer is pipelined with its matrix product."},
+    {"overlap.pp", PARAM_SWITCH, FIELD(overlap.pp), "auto", 0, 0, NULL,
+     "Pipeline messages travel beside compute; auto is true for GPipe, zero-bubble, and "
+     "interleaving on the fused stack."},
+    {"overlap.ep", PARAM_BOOL, FIELD(overlap.ep), "false", 0, 0, NULL,
+     "Dispatch and combine are pipelined with the experts' compute."},
+    {"overlap.prefetch", PARAM_INT, FIELD(overlap.prefetch), "1", 0, 64, NULL,
+     "With sharded parameters, how many layers are gathered ahead."},
+    {"overlap.bucket_bytes", PARAM_BYTES, FIELD(overlap.bucket_bytes), "auto", 1, 1e15, NULL,
+     "Gradient bytes that close a bucket; auto is Megatron-LM's 40 million elements, or a million "
+     "for each DP rank if that is more."},
+    {"overlap.priority", PARAM_BOOL, FIELD(overlap.priority), "false", 0, 0, NULL,
+     "TP, CP, PP and EP streams go before DP's, where the network has traffic classes."},
+};
+
+const ParamTable layout_params = {params, G_N_ELEMENTS(params)};
+
+static void fill(int32_t *value, int32_t fallback)
+{
+    *value = *value == PARAM_AUTO ? fallback : *value;
+}
+
+static void fill_habits(Layout *layout, const Model *model)
+{
+    const bool fused = layout->stack == STACK_FUSED;
+    const bool transformer = model->kind == MODEL_TRANSFORMER;
+    Overlap *overlap = &layout->overlap;
+    fill(&layout->etp, layout->tp);
+    fill(&layout->sequence_parallel, fused || model->moe.experts > 0);
+    fill(&layout->scatter_gather, !fused);
+    fill(&layout->sharding, fused && transformer ? SHARD_OPTIMIZER : SHARD_NONE);
+    fill(&layout->gradient_precision,
+         layout->precision == PRECISION_FP16 ? GRADIENTS_FP16 : GRADIENTS_FP32);
+    fill(&layout->flash_attention, fused);
+    fill(&overlap->dp, fused);
+    fill(&overlap->param_gather, overlap->dp && (layout->sharding == SHARD_OPTIMIZER ||
+                                                 layout->sharding == SHARD_GRADIENTS));
+    fill(&overlap->pp, layout->schedule != SCHEDULE_1F1B || (fused && layout->vpp > 1));
+    if (overlap->bucket_bytes == PARAM_AUTO) {
+        overlap->bucket_bytes = MAX(40, layout_dense_replicas(layout)) * INT64_C(1000000) *
+                                layout_gradient_bytes(layout);
+    }
+}
+
+static bool resolve_dp(Layout *layout, GError **error)
+{
+    if (layout->world_size == 0) {
+        return fail_input(error, "world_size is missing: give the number of GPUs");
+    }
+    const int64_t replica = (int64_t)layout->tp * layout->cp * layout->pp;
+    if (layout->world_size % replica != 0) {
+        return fail_input(error,
+                          "world_size (%d) must be a multiple of parallel.tp x parallel.cp x "
+                          "parallel.pp (%d x %d x %d = %" G_GINT64_FORMAT "), or DP would be %.4g: "
+                          "change a degree or world_size",
+                          layout->world_size, layout->tp, layout->cp, layout->pp, replica,
+                          layout->world_size / (double)replica);
+    }
+    const int32_t dp = (int32_t)(layout->world_size / replica);
+    fill(&layout->dp, dp);
+    return layout->dp == dp ||
+           fail_input(error,
+                      "parallel.dp is %d, but world_size / (tp x cp x pp) = %d / (%d x %d x %d) "
+                      "makes DP %d: remove parallel.dp or change the others",
+                      layout->dp, layout->world_size, layout->tp, layout->cp, layout->pp, dp);
+}
+
+static bool resolve_batch(Layout *layout, const Model *model, GError **error)
+{
+    if (layout->global_batch == 0) {
+        return fail_input(error, "batch.global is missing: give the size of a step's batch");
+    }
+    fill(&layout->micro_batch,
+         model->kind == MODEL_TRANSFORMER ? 1 : MAX(1, layout->global_batch / layout->dp));
+    const int64_t round = (int64_t)layout->micro_batch * layout->dp;
+    return layout->global_batch % round == 0 ||
+           fail_input(error,
+                      "batch.global (%d) must be a multiple of batch.micro x DP (%d x %d): try "
+                      "%" G_GINT64_FORMAT,
+                      layout->global_batch, layout->micro_batch, layout->dp,
+                      ceil_div(layout->global_batch, round) * round);
+}
+
+static bool check_divides(const char *key, int32_t degree, const char *whole_key, int32_t whole,
+                          GError **error)
+{
+    return whole % degree == 0 ||
+           fail_input(error, "%s (%d) must divide %s (%d): change one of them", key, degree,
+                      whole_key, whole);
+}
+
+static bool check_tensor(const Layout *layout, const Model *model, GError **error)
+{
+    const int32_t tp = layout->tp;
+    if (layout->overlap.tp && tp > 1 && !layout->sequence_parallel) {
+        return fail_input(error, "overlap.tp needs parallel.sequence: turn that on, or this off");
+    }
+    return check_divides("parallel.tp", tp, "model.heads", model->heads, error) &&
+           check_divides("parallel.tp", tp, "model.ffn", model->ffn, error) &&
+           (tp % model->kv_heads == 0 ||
+            check_divides("parallel.tp", tp, "model.kv_heads", model->kv_heads, error));
+}
+
+static bool check_sequence(const Layout *layout, const Model *model, GError **error)
+{
+    if (layout->seq_len == 0) {
+        return fail_input(error, "batch.seq_len is missing: give the tokens in a sequence");
+    }
+    const double width = MAX(model->hidden * (double)MAX(1, model->moe.top_k),
+                             model->heads * (double)(model->head_dim + model->value_dim));
+    if (width * layout->micro_batch * layout->seq_len > MAX_ACTIVATION_ELEMENTS) {
+        return fail_input(error,
+                          "batch.micro (%d) x batch.seq_len (%d) makes an activation of more than "
+                          "%g elements: lower one of them",
+                          layout->micro_batch, layout->seq_len, MAX_ACTIVATION_ELEMENTS);
+    }
+    if (layout->cp > 1 && !check_divides("2 x parallel.cp", 2 * layout->cp, "batch.seq_len",
+                                         layout->seq_len, error)) {
+        return false;
+    }
+    if (layout->cp_exchange == CP_ALL_TO_ALL && layout->cp > 1 &&
+        !check_divides("with parallel.cp_exchange all-to-all, parallel.tp x parallel.cp",
+                       layout->tp * layout->cp, "model.kv_heads", model->kv_heads, error)) {
+        return false;
+    }
+    return !layout->sequence_parallel ||
+           check_divides("with parallel.sequence, parallel.tp x parallel.cp",
+                         layout->tp * layout->cp, "batch.seq_len", layout->seq_len, error);
+}
+
+static bool check_experts(const Layout *layout, const Model *model, GError **error)
+{
+    if (model->moe.experts == 0) {
+        return (layout->ep == 1 && layout->etp == layout->tp) ||
+               fail_input(error,
+                          "parallel.ep is %d and parallel.etp %d, but the model has no experts: "
+                          "set moe.experts or remove them",
+                          layout->ep, layout->etp);
+    }
+    if (layout->tp > 1 && !layout->sequence_parallel) {
+        return fail_input(error, "experts with parallel.tp %d need parallel.sequence: turn it on",
+                          layout->tp);
+    }
+    if (layout->world_size / layout->pp % ((int64_t)layout->etp * layout->ep) != 0) {
+        return fail_input(error,
+                          "parallel.ep x parallel.etp (%d x %d) must divide the GPUs of a stage, "
+                          "TP x CP x DP (%d x %d x %d): lower parallel.ep or raise world_size",
+                          layout->ep, layout->etp, layout->tp, layout->cp, layout->dp);
+    }
+    return check_divides("parallel.ep", layout->ep, "moe.experts", model->moe.experts, error) &&
+           check_divides("parallel.etp", layout->etp, "moe.ffn", model->moe.ffn, error) &&
+           check_divides("parallel.tp", layout->tp, "moe.shared_ffn", model->moe.shared_ffn, error);
+}
+
+static bool check_stages(const Layout *layout, int32_t layers, GError **error)
+{
+    const int32_t first = layout->first_stage_layers;
+    const int32_t last = layout->last_stage_layers;
+    const int32_t free_stages = layout->pp - (first > 0) - (last > 0);
+    const int64_t free_layers = (int64_t)layers - first - last;
+    if (first > 0 || last > 0) {
+        return (layout->pp > 1 && free_layers >= (int64_t)free_stages * layout->vpp &&
+                (free_stages > 0 || free_layers == 0)) ||
+               fail_input(error,
+                          "parallel.first_stage_layers (%d) and parallel.last_stage_layers (%d) do "
+                          "not fit %d layers on parallel.pp %d with parallel.vpp %d: every other "
+                          "chunk needs a layer, and every layer a stage",
+                          first, last, layers, layout->pp, layout->vpp);
+    }
+    /* The embedding and the loss may each have a chunk to themselves. */
+    return layout->pp * layout->vpp <= layers + (layout->vpp > 1 ? 2 : 0) ||
+           fail_input(error,
+                      "parallel.pp x parallel.vpp (%d x %d) is more than model.layers (%d): lower "
+                      "one of them",
+                      layout->pp, layout->vpp, layers);
+}
+
+static bool check_pipeline(const Layout *layout, const Model *model, GError **error)
+{
+    const int32_t micro_batches = layout_micro_batches(layout);
+    if (layout->vpp > 1 && layout->pp == 1) {
+        return fail_input(error, "parallel.vpp (%d) needs a pipeline: raise parallel.pp above 1",
+                          layout->vpp);
+    }
+    if (layout->vpp > 1 && layout->schedule != SCHEDULE_1F1B) {
+        return fail_input(error, "parallel.vpp (%d) needs parallel.schedule 1f1b, not %s",
+                          layout->vpp, schedule_names[layout->schedule]);
+    }
+    if (!check_stages(layout, model->layers, error)) {
+        return false;
+    }
+    if (layout->vpp > 1 && micro_batches % layout->pp != 0) {
+        return fail_input(error,
+                          "with parallel.vpp %d, parallel.pp (%d) must divide the micro-batches, "
+                          "batch.global / (batch.micro x DP) = %d / (%d x %d) = %d: change the "
+                          "batch, or set parallel.vpp to 1",
+                          layout->vpp, layout->pp, layout->global_batch, layout->micro_batch,
+                          layout->dp, micro_batches);
+    }
+    return (int64_t)micro_batches * layout->pp * layout->vpp <= MAX_PIPELINE_SLOTS ||
+           fail_input(error,
+                      "%d micro-batches x parallel.pp %d x parallel.vpp %d is more than the limit "
+                      "of %d: lower batch.global or raise batch.micro",
+                      micro_batches, layout->pp, layout->vpp, MAX_PIPELINE_SLOTS);
+}
+
+static bool check_sharding(const Layout *layout, GError **error)
+{
+    if (layout->overlap.param_gather &&
+        (layout->sharding == SHARD_NONE || layout->sharding == SHARD_PARAMETERS)) {
+        return fail_input(error,
+                          "overlap.param_gather needs parallel.sharding optimizer or gradients, "
+                          "not %s: remove it",
+                          sharding_names[layout->sharding]);
+    }
+    if (layout->sharding >= SHARD_GRADIENTS && layout->schedule == SCHEDULE_ZERO_BUBBLE) {
+        return fail_input(error,
+                          "parallel.schedule zero-bubble keeps whole gradients: use "
+                          "parallel.sharding none or optimizer, not %s",
+                          sharding_names[layout->sharding]);
+    }
+    if (layout->shard_size > 0 && layout->sharding == SHARD_NONE) {
+        return fail_input(error, "parallel.shard_size needs a parallel.sharding other than none");
+    }
+    return layout->shard_size == 0 ||
+           check_divides("parallel.shard_size", layout->shard_size, "DP x CP",
+                         layout_dense_replicas(layout), error);
+}
+
+static bool check_data_parallel_only(const Layout *layout, const Model *model, GError **error)
+{
+    const char *kind = model_kind_names[model->kind];
+    if (layout->dp != layout->world_size || layout->vpp > 1 || layout->ep > 1 || layout->etp > 1) {
+        return fail_input(error, "a %s model has no TP, CP, PP or EP: remove those degrees", kind);
+    }
+    if (layout->seq_len > 0 || layout->recompute == RECOMPUTE_FULL ||
+        layout->precision == PRECISION_FP8) {
+        return fail_input(error,
+                          "batch.seq_len, recompute full and precision fp8 are for transformers: "
+                          "remove them for a %s model",
+                          kind);
+    }
+    return true;
+}
+
+static bool check_traffic(const Layout *layout, const Model *model, GError **error)
+{
+    if (layout->global_batch > 0) {
+        return fail_input(error, "a traffic job has no batch: remove batch.global");
+    }
+    return model->traffic.stride < layout->world_size ||
+           fail_input(error, "world_size (%d) must be above traffic.stride (%d)",
+                      layout->world_size, model->traffic.stride);
+}
+
+bool layout_resolve(Layout *layout, const Model *model, GError **error)
+{
+    if (!resolve_dp(layout, error)) {
+        return false;
+    }
+    fill_habits(layout, model);
+    if (model->kind != MODEL_TRANSFORMER && !check_data_parallel_only(layout, model, error)) {
+        return false;
+    }
+    if (model->kind == MODEL_TRAFFIC) {
+        return check_traffic(layout, model, error);
+    }
+    if (model->kind != MODEL_TRANSFORMER) {
+        return resolve_batch(layout, model, error) && check_sharding(layout, error);
+    }
+    return check_tensor(layout, model, error) && check_experts(layout, model, error) &&
+           resolve_batch(layout, model, error) && check_sequence(layout, model, error) &&
+           check_pipeline(layout, model, error) && check_sharding(layout, error);
+}

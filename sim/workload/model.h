@@ -1,0 +1,111 @@
+/* What is trained: its shape, and the counts of parameters and FLOPs that follow from the shape
+ * alone. A count is 0 where the model has no such part. */
+#ifndef WEFT_WORKLOAD_MODEL_H
+#define WEFT_WORKLOAD_MODEL_H
+
+#include "core/collective_kind.h"
+#include "core/error.h"
+#include "core/param.h"
+#include "core/units.h"
+
+typedef enum { MODEL_TRANSFORMER, MODEL_RESNET, MODEL_DLRM, MODEL_TRAFFIC } ModelKind;
+typedef enum { NORM_RMS, NORM_LAYER } NormKind;
+typedef enum { DISPATCH_ALL_TO_ALL, DISPATCH_ALL_GATHER } Dispatcher;
+
+/* Layer i has experts if i >= dense_layers, layer_freq divides i - dense_layers, and skip_layers
+ * does not list it. */
+typedef struct {
+    int32_t experts; /* 0 in a dense model */
+    int32_t top_k;
+    int32_t ffn;        /* of one expert */
+    int32_t shared_ffn; /* of all shared experts together */
+    int32_t dense_layers;
+    int32_t layer_freq;
+    IntList skip_layers;
+    double skew;            /* standard deviation of an expert's load over the mean */
+    double capacity_factor; /* 0 drops no token */
+    bool pad_to_capacity;
+    Dispatcher dispatcher;
+} Moe;
+
+typedef struct {
+    IntList blocks; /* bottleneck blocks in each stage */
+    int32_t image_size;
+    int32_t classes;
+} Resnet;
+
+typedef struct {
+    int32_t tables;
+    int64_t rows;    /* of one table */
+    int32_t dim;     /* of one row */
+    int32_t lookups; /* rows summed for each sample and table */
+    IntList bottom_mlp;
+    IntList top_mlp;
+} Dlrm;
+
+/* No model at all: a job that only communicates. */
+typedef struct {
+    CollectiveKind collective;
+    int64_t bytes;
+    int32_t repeat;
+    int32_t stride; /* of a shift */
+    SimTime gap_ps;
+} Chatter;
+
+typedef struct {
+    char *name;
+    ModelKind kind;
+    int32_t layers;
+    int32_t hidden;
+    int32_t ffn;
+    int32_t heads;
+    int32_t kv_heads;
+    int32_t head_dim; /* with latent attention: of queries and keys, less the rotary part */
+    int32_t vocab;
+    int32_t positions; /* rows of a learned position table */
+    int32_t window;    /* the most keys that a query attends to; 0 for all */
+    bool gated_mlp;
+    int32_t tied_embeddings; /* a switch */
+    NormKind norm;
+    bool qkv_bias;
+    bool output_bias; /* of attention's output projection */
+    bool mlp_bias;
+    int32_t kv_lora_rank; /* above 0 selects latent attention */
+    int32_t q_lora_rank;
+    int32_t rope_dim;
+    int32_t value_dim;
+    Moe moe;
+    Resnet resnet;
+    Dlrm dlrm;
+    Chatter traffic;
+} Model;
+
+/* model.*, moe.*, resnet.*, dlrm.* and traffic.* */
+extern const ParamTable model_params;
+extern const char *const model_kind_names[];
+
+bool model_resolve(Model *model, GError **error);
+
+/* The rest is for a resolved transformer. */
+bool model_layer_is_moe(const Model *model, int32_t layer);
+
+/* The parameters of one layer, by how a layout divides them. */
+typedef struct {
+    int64_t sliced;     /* cut by TP: attention, a dense MLP, shared experts */
+    int64_t replicated; /* norms, the router, latent attention's down projections */
+    int64_t expert;     /* of one routed expert */
+} LayerParameters;
+
+LayerParameters model_layer_parameters(const Model *model, bool moe);
+int64_t model_norm_parameters(const Model *model);
+int64_t model_parameters(const Model *model);
+/* Those that one token uses. */
+int64_t model_active_parameters(const Model *model);
+
+/* The mean number of keys that a query meets under a causal mask. */
+double model_attention_span(const Model *model, int32_t seq_len);
+
+/* Forward and backward, with causal attention and no recomputation. */
+double model_flops_per_token(const Model *model, int32_t seq_len);
+
+#endif

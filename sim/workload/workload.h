@@ -1,0 +1,50 @@
+/* A training job: a model, a layout and a GPU, from which come one step's trace and its summary.
+ * Fill the three parts from their parameter tables, resolve once, and ask for either. */
+#ifndef WEFT_WORKLOAD_WORKLOAD_H
+#define WEFT_WORKLOAD_WORKLOAD_H
+
+#include "workload/gpu.h"
+#include "workload/layout.h"
+#include "workload/model.h"
+#include "workload/trace.h"
+
+typedef struct {
+    Model model;   /* model_params */
+    Layout layout; /* layout_params */
+    Gpu gpu;       /* gpu_params */
+} Workload;
+
+/* Of the GPU that needs the most. */
+typedef struct {
+    double weights_bytes;
+    double gradients_bytes;
+    double optimizer_bytes;
+    double activations_bytes;
+    double total_bytes;
+} MemoryUse;
+
+typedef struct {
+    int64_t parameters;
+    int64_t active_parameters;
+    int64_t tokens;          /* a step; samples, for a model with no sequence */
+    double flops;            /* a step over all GPUs, with no recomputation */
+    double peak_flops_per_s; /* of all GPUs at the job's precision: MFU = flops / step / this */
+    MemoryUse memory;
+    bool fits;
+} WorkloadSummary;
+
+/* Whether the setup describes a model at all: `bench`, `flows` and `topo` need none. */
+bool workload_is_given(const Workload *workload);
+
+/* Fills every "auto", and refuses what cannot run, saying what to change. It allocates nothing, so
+ * a search may copy an unresolved workload by value, change the copy and resolve that. */
+bool workload_resolve(Workload *workload, GError **error);
+
+/* The rest is for a resolved workload. The seed draws the experts' loads. */
+Trace *workload_generate(const Workload *workload, uint64_t seed);
+WorkloadSummary workload_summarize(const Workload *workload);
+
+/* What to tell the user of a layout that does not fit in memory, or NULL. The caller frees it. */
+char *workload_memory_warning(const Workload *workload, const WorkloadSummary *summary);
+
+#endif
