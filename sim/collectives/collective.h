@@ -4,13 +4,12 @@
 #ifndef WEFT_COLLECTIVES_COLLECTIVE_H
 #define WEFT_COLLECTIVES_COLLECTIVE_H
 
+#include "collectives/collective_config.h"
 #include "core/collective_kind.h"
 #include "network/transfer.h"
 #include "topology/server.h"
 
 #include <stdbool.h>
-
-typedef struct CollectiveConfig CollectiveConfig;
 
 /* The hardware and software under a collective. */
 typedef struct {
@@ -18,6 +17,8 @@ typedef struct {
     Server server;
     double link_bytes_per_s;   /* payload that a NIC's link carries, after headers */
     SimTime fabric_latency_ps; /* what one packet takes from host to host over one switch */
+    int64_t mtu_bytes;         /* that packet's payload */
+    bool rails;                /* NIC i of every server is on rail i */
 } Machine;
 
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
     const double *shares; /* all-to-all: the fraction for each member; NULL for equal */
     bool transposed;      /* member j sends share j to everyone, rather than receives it */
     uint64_t key;         /* names the communicator; with the channel it makes the flow keys */
+    /* If not 0, the algorithm, protocol and channels are those of this size: a probe that shrinks
+     * `bytes` keeps the shape of the real plan. */
+    int64_t tuned_bytes;
 } Collective;
 
 /* Depends on the members only through which of them share a domain, a NIC or a rail. */
@@ -41,6 +45,11 @@ typedef struct {
     double nic_flows;       /* queue pairs sending at once on a NIC: its weight when shared */
     /* Every transfer is busy from start to end, as on a ring, so the slowest sets the pace. */
     bool streaming;
+    /* A ring that waits for latency sends in bursts this far apart, so a probe must span several.
+     * 0 if it sends without a break. */
+    SimTime burst_period_ps;
+    AlgorithmKind algorithm;
+    ProtocolKind protocol;
 } CollectiveCost;
 
 /* Takes time linear in the group's size. A group of one costs nothing. */
