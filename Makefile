@@ -1,28 +1,31 @@
 # `make` builds build/weft and build/libweft.a. `make VARIANT=asan` (or tsan) builds the same under
 # sanitizers in build/VARIANT. WERROR=1 turns warnings into errors, as CI does.
-PACKAGES := glib-2.0 gio-2.0 libcjson gsl
+PACKAGES := glib-2.0 gio-2.0 libcjson gsl libprotobuf-c
 VARIANT ?=
 BUILD := build$(if $(VARIANT),/$(VARIANT))
 
 FLAGS_ := -O2 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
+FLAGS_fuzz := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FLAGS_coverage := -O1 -g --coverage
 CFLAGS ?= $(FLAGS_$(VARIANT))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(if $(WERROR),-Werror)
 # No fused multiply-add: the same setup gives the same bytes on every machine.
-LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests \
+LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests -isystem build/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CLI_SOURCES := $(sort $(wildcard sim/cli/*.c))
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(sort $(wildcard sim/*/*.c sim/*/*/*.c)))
+PROTOBUF := build/generated/chakra.pb-c
 SUPPORT_SOURCES := $(sort $(wildcard tests/support/*.c))
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all tests clean print-flags
+.PHONY: all tests clean print-flags FORCE
 .SECONDARY:
 all: $(BUILD)/weft
 tests: $(BUILD)/weft $(TESTS)
@@ -30,7 +33,7 @@ tests: $(BUILD)/weft $(TESTS)
 $(BUILD)/weft: $(call objects,$(CLI_SOURCES)) $(BUILD)/libweft.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/libweft.a: $(call objects,$(LIB_SOURCES))
+$(BUILD)/libweft.a: $(call objects,$(LIB_SOURCES) $(PROTOBUF).c)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
@@ -44,12 +47,36 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libtestsupport.a $(BUILD)/libw
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-print-flags:
+# Rewrites a generated file only if it changed, so that nothing is rebuilt in vain.
+define update
+@mkdir -p $(@D) && $(1) >$@.$$$$ && if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+endef
+
+CONFIGS := $(sort $(shell find configs -type f ! -name '.*' 2>/dev/null))
+build/generated/configs.list: FORCE
+	$(call update,echo $(CONFIGS))
+build/generated/configs.inc: build/generated/configs.list $(CONFIGS)
+	$(call update,scripts/lib/embed $(CONFIGS))
+$(BUILD)/obj/sim/core/embedded.o: build/generated/configs.inc
+
+COMMANDS := $(patsubst sim/cli/command_%.c,%,$(filter sim/cli/command_%.c,$(CLI_SOURCES)))
+build/generated/commands.inc: FORCE
+	$(call update,echo '$(foreach name,$(COMMANDS),COMMAND($(name)))')
+$(BUILD)/obj/sim/cli/main.o: build/generated/commands.inc
+
+$(PROTOBUF).c $(PROTOBUF).h &: sim/workload/import/chakra.proto
+	@mkdir -p $(@D)
+	protoc-c -I$(<D) --c_out=$(@D) $<
+$(call objects,$(PROTOBUF).c): WARNINGS :=
+$(call objects,$(wildcard sim/workload/import/chakra*.c)): $(PROTOBUF).h
+
+print-flags: $(PROTOBUF).h build/generated/configs.inc build/generated/commands.inc
 	@echo $(LANGUAGE)
 
 clean:
 	rm -rf build
 
 -include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIB_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES)))
+-include tests/fuzz/fuzz.mk

@@ -3,6 +3,9 @@
 #ifndef WEFT_CORE_PARAM_H
 #define WEFT_CORE_PARAM_H
 
+#include "core/error.h"
+
+#include <cJSON.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -47,5 +50,25 @@ typedef struct {
     const Param *params;
     size_t count;
 } ParamTable;
+
+/* Ignores case. NULL if the table has no such key. */
+const Param *param_find(const ParamTable *table, const char *key);
+
+/* Gives every key its default. The struct must start zeroed. */
+void param_defaults(const ParamTable *table, void *config);
+/* Frees the texts and lists that the struct owns. */
+void param_clear(const ParamTable *table, void *config);
+
+/* Both check type and bounds, and leave the struct alone on failure. Text is what follows the "="
+ * of --set. JSON null restores the default. */
+bool param_set(const ParamTable *table, void *config, const char *key, const char *text,
+               GError **error);
+bool param_set_json(const Param *param, void *config, const cJSON *value, GError **error);
+
+/* What the key accepts: "a whole number from 1 to 64". The caller frees it. */
+char *param_describe(const Param *param);
+
+/* A value that param_set_json reads back exactly; NULL where the key is absent. */
+cJSON *param_to_json(const Param *param, const void *config);
 
 #endif

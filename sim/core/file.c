@@ -1,0 +1,122 @@
+#include "core/file.h"
+
+#include "core/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_too_large(const char *path, int64_t max_bytes, GError **error)
+{
+    return fail_input(error, "%s: larger than the limit of %s for this kind of file", path,
+                      text_from_bytes((double)max_bytes).text);
+}
+
+static bool read_stream(FILE *file, const char *path, int64_t max_bytes, GString *contents,
+                        GError **error)
+{
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size > max_bytes) {
+        return fail_too_large(path, max_bytes, error);
+    }
+    char block[1 << 16];
+    for (size_t got = sizeof block; got == sizeof block;) {
+        got = fread(block, 1, sizeof block, file);
+        if ((int64_t)(contents->len + got) > max_bytes) {
+            return fail_too_large(path, max_bytes, error);
+        }
+        g_string_append_len(contents, block, (gssize)got);
+    }
+    return !ferror(file) || fail_input(error, "%s: %s", path, g_strerror(errno));
+}
+
+char *file_read(const char *path, int64_t max_bytes, size_t *length, GError **error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        weft_set_error(error, WEFT_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    GString *contents = g_string_new(NULL);
+    const bool done = read_stream(file, path, max_bytes, contents, error);
+    fclose(file);
+    *length = contents->len;
+    return g_string_free(contents, !done);
+}
+
+static bool write_in_place(const char *path, const char *contents, size_t length, GError **error)
+{
+    FILE *file = fopen(path, "wbe");
+    bool done = file != NULL;
+    if (done) {
+        done = fwrite(contents, 1, length, file) == length;
+        done = fclose(file) == 0 && done;
+    }
+    return done || fail_run(error, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+bool file_write(const char *path, const char *contents, gssize length, GError **error)
+{
+    if (!file_check_writable(path, error)) {
+        return false;
+    }
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return write_in_place(path, contents, length < 0 ? strlen(contents) : (size_t)length,
+                              error);
+    }
+    g_autofree char *link_target = realpath(path, NULL);
+    g_autoptr(GError) cause = NULL;
+    return g_file_set_contents_full(link_target != NULL ? link_target : path, contents, length,
+                                    G_FILE_SET_CONTENTS_CONSISTENT, 0666, &cause) ||
+           fail_run(error, "cannot write %s: %s", path, cause->message);
+}
+
+bool file_check_writable(const char *path, GError **error)
+{
+    if (path[0] == '\0') {
+        return fail_input(error, "the name of the file to write is empty");
+    }
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return !S_ISDIR(status.st_mode) ||
+               fail_input(error, "cannot write %s: it is a directory", path);
+    }
+    g_autofree char *directory = g_path_get_dirname(path);
+    return access(directory, W_OK | X_OK) == 0 ||
+           fail_input(error, "cannot write %s: %s: %s", path, directory, g_strerror(errno));
+}
+
+bool file_make_directory(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0777) == 0 ||
+           fail_input(error, "cannot create the directory %s: %s", path, g_strerror(errno));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char **file_list(const char *directory, const char *suffix, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    if (listing == NULL) {
+        weft_set_error(error, WEFT_ERROR_INPUT, "%s: %s", directory, g_strerror(errno));
+        return NULL;
+    }
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *name; (name = g_dir_read_name(listing)) != NULL;) {
+        if (name[0] != '.' && strlen(name) >= strlen(suffix) &&
+            g_ascii_strcasecmp(name + strlen(name) - strlen(suffix), suffix) == 0) {
+            g_ptr_array_add(names, g_strdup(name));
+        }
+    }
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
+}

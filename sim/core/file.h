@@ -1,0 +1,25 @@
+/* Whole files. A write is atomic: after a crash or a full disk the file is the old one or the new
+ * one, never a part. Errors name the path. */
+#ifndef WEFT_CORE_FILE_H
+#define WEFT_CORE_FILE_H
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+/* The raw bytes, followed by a NUL that `length` does not count. Pipes work. The caller frees. */
+char *file_read(const char *path, int64_t max_bytes, size_t *length, GError **error);
+
+/* A negative length means up to the NUL. A device or a pipe is written in place. */
+bool file_write(const char *path, const char *contents, gssize length, GError **error);
+
+/* Call before a long run, so that a mistyped output path costs nothing. Creates nothing. */
+bool file_check_writable(const char *path, GError **error);
+
+/* With its parents; it may exist. */
+bool file_make_directory(const char *path, GError **error);
+
+/* The names in a directory that end in `suffix` (in any case), sorted, less hidden ones. */
+char **file_list(const char *directory, const char *suffix, GError **error);
+
+#endif

@@ -1,0 +1,353 @@
+#include "core/param.h"
+
+#include "core/json.h"
+#include "core/text.h"
+#include "core/units.h"
+
+#include <math.h>
+#include <string.h>
+
+G_STATIC_ASSERT(sizeof(ParamType) == sizeof(int32_t));
+
+/* JSON numbers are doubles, which hold every integer up to here. */
+#define LARGEST_EXACT 0x1p53
+
+static const char *const true_words[] = {"true", "on", "yes", "1", NULL};
+static const char *const false_words[] = {"false", "off", "no", "0", NULL};
+
+static bool allows_auto(const Param *param)
+{
+    return param->type == PARAM_SWITCH || g_strcmp0(param->fallback, "auto") == 0;
+}
+
+static double ps_per_unit(const Param *param)
+{
+    return (double)(param->type == PARAM_NS ? PS_PER_NS : PS_PER_US);
+}
+
+static double upper_bound(const Param *param)
+{
+    switch (param->type) {
+    case PARAM_INT:
+    case PARAM_INT_LIST:
+        return MIN(param->max, INT32_MAX);
+    case PARAM_REAL:
+        return param->max;
+    case PARAM_NS:
+    case PARAM_US:
+        return MIN(param->max, (double)(TIME_NEVER / 4) / ps_per_unit(param));
+    default:
+        return MIN(param->max, LARGEST_EXACT);
+    }
+}
+
+char *param_describe(const Param *param)
+{
+    const ShortText low = text_from_double(param->min);
+    const ShortText high = text_from_double(upper_bound(param));
+    const char *automatic = allows_auto(param) ? ", or auto" : "";
+    switch (param->type) {
+    case PARAM_INT:
+    case PARAM_INT64:
+        return g_strdup_printf("a whole number from %s to %s%s", low.text, high.text, automatic);
+    case PARAM_BYTES:
+        return g_strdup_printf("a size from %s to %s%s", text_from_bytes(param->min).text,
+                               text_from_bytes(upper_bound(param)).text, automatic);
+    case PARAM_REAL:
+    case PARAM_NS:
+    case PARAM_US:
+        return g_strdup_printf("a number from %s to %s%s", low.text, high.text, automatic);
+    case PARAM_BOOL:
+    case PARAM_SWITCH:
+        return g_strconcat("true or false", automatic, NULL);
+    case PARAM_CHOICE: {
+        g_autofree char *choices = g_strjoinv(", ", (char **)param->choices);
+        const bool listed = text_find_name(param->choices, "auto") >= 0;
+        return g_strconcat("one of ", choices, listed ? "" : automatic, NULL);
+    }
+    case PARAM_INT_LIST:
+        return g_strdup_printf("a list of whole numbers from %s to %s", low.text, high.text);
+    case PARAM_TEXT_LIST:
+        return g_strdup("a list of names");
+    case PARAM_PATH:
+        return g_strdup("a path");
+    default:
+        return g_strdup("text");
+    }
+}
+
+static bool refuse(const Param *param, const cJSON *value, GError **error)
+{
+    g_autofree char *wanted = param_describe(param);
+    g_autofree char *given = json_print_compact(value);
+    g_autofree char *start = g_utf8_make_valid(given, (gssize)strnlen(given, 80));
+    return fail_input(error, "%s is %s, but must be %s", param->key, start, wanted);
+}
+
+static void clear_field(const Param *param, void *field)
+{
+    if (param->type == PARAM_TEXT || param->type == PARAM_PATH) {
+        g_clear_pointer((char **)field, g_free);
+    } else if (param->type == PARAM_TEXT_LIST) {
+        g_clear_pointer((char ***)field, g_strfreev);
+    } else if (param->type == PARAM_INT_LIST) {
+        g_free(((IntList *)field)->values);
+        *(IntList *)field = (IntList){0};
+    }
+}
+
+/* Does nothing to a text or a list. */
+static void store_scalar(const Param *param, void *field, double value)
+{
+    switch (param->type) {
+    case PARAM_INT:
+    case PARAM_SWITCH:
+    case PARAM_CHOICE:
+        *(int32_t *)field = (int32_t)value;
+        break;
+    case PARAM_INT64:
+    case PARAM_BYTES:
+        *(int64_t *)field = (int64_t)value;
+        break;
+    case PARAM_NS:
+    case PARAM_US:
+        *(SimTime *)field = value < 0 ? PARAM_AUTO : time_round(value * ps_per_unit(param));
+        break;
+    case PARAM_REAL:
+        *(double *)field = value;
+        break;
+    case PARAM_BOOL:
+        *(bool *)field = value > 0;
+        break;
+    default:
+        break;
+    }
+}
+
+static bool read_number(const Param *param, const char *text, double *number)
+{
+    if (param->type == PARAM_REAL || param->type == PARAM_NS || param->type == PARAM_US) {
+        if (!text_to_double(text, number)) {
+            return false;
+        }
+    } else {
+        int64_t whole = 0;
+        if (!(param->type == PARAM_BYTES ? text_to_bytes : text_to_int64)(text, &whole)) {
+            return false;
+        }
+        *number = (double)whole;
+    }
+    return *number >= param->min && *number <= upper_bound(param);
+}
+
+static bool read_scalar(const Param *param, const char *text, double *number)
+{
+    if (param->type == PARAM_CHOICE && text_find_name(param->choices, text) >= 0) {
+        *number = text_find_name(param->choices, text);
+        return true;
+    }
+    if (allows_auto(param) && text_same_name(text, "auto")) {
+        *number = PARAM_AUTO;
+        return true;
+    }
+    if (param->type == PARAM_BOOL || param->type == PARAM_SWITCH) {
+        *number = text_find_name(true_words, text) >= 0;
+        return *number > 0 || text_find_name(false_words, text) >= 0;
+    }
+    return param->type != PARAM_CHOICE && read_number(param, text, number);
+}
+
+/* NULL for an array, an object or null. */
+static char *scalar_text(const cJSON *value)
+{
+    if (cJSON_IsString(value)) {
+        return g_strdup(value->valuestring);
+    }
+    return cJSON_IsNumber(value) || cJSON_IsBool(value) ? json_print_compact(value) : NULL;
+}
+
+/* A list is a JSON array, or text such as "4,2", "[4, 2]" or, of numbers, "4x2". */
+static char **list_items(const Param *param, const cJSON *value)
+{
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+    if (cJSON_IsArray(value)) {
+        for (const cJSON *item = value->child; item != NULL; item = item->next) {
+            g_autofree char *text = scalar_text(item);
+            if (text == NULL) {
+                return NULL;
+            }
+            g_strv_builder_add(items, text);
+        }
+        return g_strv_builder_end(items);
+    }
+    g_autofree char *text = scalar_text(value);
+    if (text == NULL) {
+        return NULL;
+    }
+    if (!allows_auto(param) || !text_same_name(text, "auto")) {
+        g_auto(GStrv) parts =
+            g_strsplit_set(text, param->type == PARAM_INT_LIST ? "[], xX" : "[],\"", -1);
+        for (char **part = parts; *part != NULL; part++) {
+            if (*g_strstrip(*part) != '\0') {
+                g_strv_builder_add(items, *part);
+            }
+        }
+    }
+    return g_strv_builder_end(items);
+}
+
+static bool set_list(const Param *param, void *field, const cJSON *value)
+{
+    g_auto(GStrv) items = list_items(param, value);
+    if (items == NULL) {
+        return false;
+    }
+    const uint32_t count = g_strv_length(items);
+    if (param->type == PARAM_TEXT_LIST) {
+        clear_field(param, field);
+        *(char ***)field = count > 0 ? g_steal_pointer(&items) : NULL;
+        return true;
+    }
+    int32_t *values = g_new(int32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        double number = 0;
+        if (!read_number(param, items[i], &number)) {
+            g_free(values);
+            return false;
+        }
+        values[i] = (int32_t)number;
+    }
+    clear_field(param, field);
+    *(IntList *)field = (IntList){values, count};
+    return true;
+}
+
+static bool set_field(const Param *param, void *field, const cJSON *value)
+{
+    if (param->type == PARAM_INT_LIST || param->type == PARAM_TEXT_LIST) {
+        return set_list(param, field, value);
+    }
+    g_autofree char *text = scalar_text(value);
+    if (text == NULL) {
+        return false;
+    }
+    if (param->type == PARAM_TEXT || param->type == PARAM_PATH) {
+        clear_field(param, field);
+        *(char **)field = g_steal_pointer(&text);
+        return true;
+    }
+    double number = 0;
+    if (!read_scalar(param, g_strstrip(text), &number)) {
+        return false;
+    }
+    store_scalar(param, field, number);
+    return true;
+}
+
+static void set_default(const Param *param, void *config)
+{
+    void *field = (char *)config + param->offset;
+    clear_field(param, field);
+    store_scalar(param, field, 0);
+    if (param->fallback != NULL) {
+        g_autoptr(cJSON) value = cJSON_CreateString(param->fallback);
+        if (!set_field(param, field, value)) {
+            g_error("the default of %s is outside its own bounds", param->key);
+        }
+    }
+}
+
+const Param *param_find(const ParamTable *table, const char *key)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        if (text_same_name(table->params[i].key, key)) {
+            return &table->params[i];
+        }
+    }
+    return NULL;
+}
+
+void param_defaults(const ParamTable *table, void *config)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        set_default(&table->params[i], config);
+    }
+}
+
+void param_clear(const ParamTable *table, void *config)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        clear_field(&table->params[i], (char *)config + table->params[i].offset);
+    }
+}
+
+bool param_set_json(const Param *param, void *config, const cJSON *value, GError **error)
+{
+    if (cJSON_IsNull(value)) {
+        set_default(param, config);
+        return true;
+    }
+    return set_field(param, (char *)config + param->offset, value) || refuse(param, value, error);
+}
+
+bool param_set(const ParamTable *table, void *config, const char *key, const char *text,
+               GError **error)
+{
+    const Param *param = param_find(table, key);
+    if (param == NULL) {
+        return fail_input(error, "unknown key \"%s\"", key);
+    }
+    g_autoptr(cJSON) value = cJSON_CreateString(text);
+    return param_set_json(param, config, value, error);
+}
+
+static cJSON *number_to_json(const Param *param, double number, double per_unit)
+{
+    if (number == PARAM_AUTO && allows_auto(param)) {
+        return cJSON_CreateString("auto");
+    }
+    const bool absent = number == 0 && (param->min > 0 || param->fallback == NULL);
+    return absent ? NULL : cJSON_CreateNumber(number / per_unit);
+}
+
+cJSON *param_to_json(const Param *param, const void *config)
+{
+    const void *field = (const char *)config + param->offset;
+    switch (param->type) {
+    case PARAM_INT:
+        return number_to_json(param, *(const int32_t *)field, 1);
+    case PARAM_INT64:
+    case PARAM_BYTES:
+        return number_to_json(param, (double)*(const int64_t *)field, 1);
+    case PARAM_REAL:
+        return number_to_json(param, *(const double *)field, 1);
+    case PARAM_NS:
+    case PARAM_US:
+        return number_to_json(param, (double)*(const SimTime *)field, ps_per_unit(param));
+    case PARAM_BOOL:
+        return cJSON_CreateBool(*(const bool *)field);
+    case PARAM_SWITCH:
+    case PARAM_CHOICE: {
+        const int32_t value = *(const int32_t *)field;
+        if (value == PARAM_AUTO) {
+            return cJSON_CreateString("auto");
+        }
+        return param->type == PARAM_SWITCH ? cJSON_CreateBool(value)
+                                           : cJSON_CreateString(param->choices[value]);
+    }
+    case PARAM_INT_LIST: {
+        const IntList *list = field;
+        return list->count == 0 ? NULL : cJSON_CreateIntArray(list->values, (int)list->count);
+    }
+    case PARAM_TEXT_LIST: {
+        char **list = *(char **const *)field;
+        return list == NULL
+                   ? NULL
+                   : cJSON_CreateStringArray((const char *const *)list, (int)g_strv_length(list));
+    }
+    default: {
+        const char *text = *(char *const *)field;
+        return text == NULL ? NULL : cJSON_CreateString(text);
+    }
+    }
+}

@@ -1,0 +1,44 @@
+/* Text as people save and type it. Every reader of a user's text file starts from text_read, and so
+ * sees valid UTF-8 with "\n" line ends, whatever the editor wrote. */
+#ifndef WEFT_CORE_TEXT_H
+#define WEFT_CORE_TEXT_H
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+/* Decodes UTF-8, UTF-16, UTF-32 or Windows-1252; drops byte order marks; turns CRLF and CR into
+ * "\n" and no-break spaces into spaces. Refuses binary data and more than max_bytes. Pipes work.
+ * Errors name the path. The caller frees the text. */
+char *text_read(const char *path, int64_t max_bytes, GError **error);
+/* The same for bytes in memory; `name` is for errors. */
+char *text_decode(const char *bytes, size_t length, const char *name, GError **error);
+
+/* Each takes the whole text, less spaces around it, and refuses NaN and infinity. An integer may be
+ * written "1e3" or "8.0". Bytes may end in a unit: kB, MB, GB and TB are decimal; KiB, MiB, GiB,
+ * TiB and the bare K, M, G and T of nccl-tests are binary. */
+bool text_to_double(const char *text, double *value);
+bool text_to_int64(const char *text, int64_t *value);
+bool text_to_bytes(const char *text, int64_t *bytes);
+
+typedef struct {
+    char text[40];
+} ShortText;
+
+/* The shortest text that reads back as the same double. */
+ShortText text_from_double(double value);
+/* For people: "1,048,576"; "3.2 ms", "4 min 10 s"; "1.5 MiB". */
+ShortText text_from_count(int64_t count);
+ShortText text_from_seconds(double seconds);
+ShortText text_from_bytes(double bytes);
+
+/* Names ignore case, and "-", "_" and " " are the same. */
+bool text_same_name(const char *a, const char *b);
+/* The index in a NULL-terminated list, or -1. */
+int text_find_name(const char *const *names, const char *name);
+/* The edit distance, ignoring case; a swap of neighbours counts as one. */
+size_t text_distance(const char *a, const char *b);
+/* The closest of a NULL-terminated list; NULL only if it is empty. */
+const char *text_nearest(const char *const *names, const char *name);
+
+#endif
