@@ -1,0 +1,160 @@
+/* How the fabric is run: load balancing, flow control, loss recovery and congestion control.
+ * network_params documents each field. Fill a NetworkConfig from that table, then resolve it. */
+#ifndef WEFT_NETWORK_CONFIG_H
+#define WEFT_NETWORK_CONFIG_H
+
+#include "core/error.h"
+#include "core/param.h"
+#include "core/units.h"
+
+typedef struct Topology Topology;
+typedef struct CongestionControl CongestionControl;
+typedef struct NetworkConfig NetworkConfig;
+
+enum { TRAFFIC_CLASSES_MAX = 4 };
+
+typedef enum {
+    ROUTING_ECMP,
+    ROUTING_FLOWLET,
+    ROUTING_SPRAY,
+    ROUTING_REPS,
+    ROUTING_ADAPTIVE,
+    ROUTING_NOTIFIED,
+    ROUTING_COUNT
+} Routing;
+
+typedef enum {
+    DETOURS_AUTO = PARAM_AUTO,
+    DETOURS_MINIMAL,
+    DETOURS_VALIANT,
+    DETOURS_UGAL,
+    DETOURS_PROGRESSIVE,
+    DETOURS_COUNT
+} Detours;
+
+typedef enum {
+    FLOW_CONTROL_CREDIT,
+    FLOW_CONTROL_PFC,
+    FLOW_CONTROL_LOSSY,
+    FLOW_CONTROL_COUNT
+} FlowControl;
+
+typedef enum {
+    RECOVERY_AUTO = PARAM_AUTO,
+    RECOVERY_NONE,
+    RECOVERY_GO_BACK_N,
+    RECOVERY_SELECTIVE,
+    RECOVERY_COUNT
+} Recovery;
+
+typedef enum {
+    CONGESTION_NONE,
+    CONGESTION_DCQCN,
+    CONGESTION_HPCC,
+    CONGESTION_SWIFT,
+    CONGESTION_NSCC,
+    CONGESTION_COUNT
+} Congestion;
+
+/* NULL-terminated, by value. */
+extern const char *const routing_names[];
+extern const char *const detours_names[];
+extern const char *const flow_control_names[];
+extern const char *const recovery_names[];
+extern const char *const congestion_names[];
+
+typedef struct {
+    int64_t min_bytes;
+    int64_t max_bytes;
+    double max_probability;
+} EcnConfig;
+
+typedef struct {
+    double alpha;
+    int64_t xoff_bytes; /* 0: alpha times the free shared buffer */
+    int64_t xon_gap_bytes;
+} PfcConfig;
+
+typedef struct {
+    double gain;
+    double initial_alpha;
+    SimTime alpha_period_ps;
+    SimTime cnp_interval_ps;
+    SimTime increase_period_ps;
+    int32_t fast_recovery_steps;
+    double additive_share; /* these three are shares of the link rate */
+    double hyper_share;
+    double min_share;
+} DcqcnConfig;
+
+typedef struct {
+    double utilisation;
+    int32_t max_stage;
+    double additive_share;
+} HpccConfig;
+
+typedef struct {
+    SimTime target_ps;
+    double additive_packets;
+    double beta;
+    double max_decrease;
+    double scaling_range;
+} SwiftConfig;
+
+typedef struct {
+    SimTime target_ps;
+    double max_window_bdp;
+    double gamma;
+} NsccConfig;
+
+struct NetworkConfig {
+    Routing routing;
+    Detours detours;
+    FlowControl flow_control;
+    Recovery recovery;
+    Congestion congestion;
+    int32_t trimming;
+    int32_t queue_pairs;
+    int32_t spray_paths;
+    int32_t traffic_classes;
+    int32_t ack_packets; /* 0: no acknowledgements are simulated */
+    int64_t mtu_bytes;
+    int64_t header_bytes;
+    int64_t buffer_bytes;
+    int64_t adaptive_bytes;
+    int64_t detour_bias_bytes;
+    int64_t notify_bytes;
+    SimTime notify_hold_ps;
+    SimTime flowlet_gap_ps;
+    SimTime timeout_ps;
+    SimTime series_ps; /* 0: no time series */
+    EcnConfig ecn;
+    PfcConfig pfc;
+    DcqcnConfig dcqcn;
+    HpccConfig hpcc;
+    SwiftConfig swift;
+    NsccConfig nscc;
+    /* No key: a program's own control, which takes the place of `congestion`. */
+    const CongestionControl *custom_control;
+};
+
+extern const ParamTable network_params;
+
+/* Replaces every "auto", and refuses a mix that makes no sense, with the reason. */
+bool network_config_resolve(NetworkConfig *config, const Topology *topology, GError **error);
+
+/* The rest take a resolved config. */
+
+/* The payload that a NIC's links carry, after headers. */
+double network_payload_bytes_per_s(const NetworkConfig *config, const Topology *topology);
+
+/* What one full packet takes from host to host over one switch. */
+SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topology);
+
+/* A full packet out and an acknowledgement back, on the longest minimal path of an empty fabric. */
+SimTime network_round_trip_ps(const NetworkConfig *config, const Topology *topology);
+
+/* Whether a flow's path follows its hash, so that two flows placed alike may fare differently. */
+bool network_config_hashes_paths(const NetworkConfig *config);
+
+#endif
