@@ -1,0 +1,34 @@
+/* One run: from a resolved setup, through its traces and the replay, to a result. A result is the
+ * JSON object that docs/formats.md describes. */
+#ifndef WEFT_STUDY_RUN_H
+#define WEFT_STUDY_RUN_H
+
+#include "study/cluster.h"
+
+/* One job's step, generated or imported. */
+typedef struct {
+    const Trace *trace;
+    Trace *generated; /* the same, where it is not the setup's own */
+    StepFigures figures;
+    double peak_flops_per_s; /* of all its GPUs */
+    char *warning;           /* that it does not fit in memory; else NULL */
+} JobStep;
+
+/* The setup is resolved for a trace or a run, and must outlive the step. */
+JobStep job_step_make(const Setup *setup, uint32_t job);
+void job_step_clear(JobStep *step);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobStep, job_step_clear)
+
+typedef struct {
+    uint32_t threads; /* 0 is 1 */
+    ReplayObserver observer;
+    /* At `analytic`, builds no fabric, and leaves "fabric" and "setup" out: for searches. */
+    bool brief;
+} RunOptions;
+
+/* Options may be NULL. */
+cJSON *run_setup(const Setup *setup, const RunOptions *options, GError **error);
+/* setup_new, setup_resolve and run_setup. */
+cJSON *run_document(const Document *document, const RunOptions *options, GError **error);
+
+#endif
