@@ -1,13 +1,11 @@
 /* Traces from files: Weft's own format, AICB (SimAI) workloads, GOAL schedules and Chakra execution
  * traces. A reader keeps all traffic or refuses the file, and writes a note for whatever it had to
- * assume or leave out. The trace that it returns is valid and runs to its end. */
+ * assume or leave out. The trace that it returns passes trace_check. */
 #ifndef WEFT_WORKLOAD_IMPORT_IMPORT_H
 #define WEFT_WORKLOAD_IMPORT_IMPORT_H
 
 #include "core/param.h"
-#include "workload/trace.h"
-
-#define IMPORT_MAX_RANKS (1 << 22)
+#include "workload/workload.h"
 
 typedef enum {
     TRACE_FORMAT_WEFT,
@@ -24,30 +22,25 @@ typedef struct {
     char *file;   /* NULL where the setup has no trace */
     char *groups; /* Chakra's process groups; may be NULL */
     double compute_scale;
+    bool pipeline; /* of an AICB workload */
 } ImportConfig;
 
 /* The keys trace.*. */
 extern const ParamTable import_params;
 
-/* What a trace does not show about its step. Each is 0 where the file does not say. */
-typedef struct {
-    double tokens;
-    double model_flops; /* of the whole job, without recomputation: what MFU counts */
-    double parameters;
-    double active_parameters;
-    double memory_bytes; /* of the fullest GPU */
-} StepFigures;
-
 typedef struct {
     Trace *trace;
     TraceFormat format;
-    StepFigures figures;
-    GPtrArray *notes; /* char *, for the user */
+    WorkloadSummary summary; /* zero where the file does not say, as only Weft's format does */
+    bool fp8;                /* the job's peak is that of FP8 */
+    GPtrArray *notes;        /* char *, for the user */
 } Import;
 
 /* Tells the format by the content. world_size is 0 to take the file's own; a file that states
- * another is refused, and so is one that states none when world_size is 0. */
-Import *import_trace(const ImportConfig *config, uint32_t world_size, GError **error);
+ * another is refused, and so is one that states none when world_size is 0. The GPU gives the
+ * summary its peak, and times the operations that a file states in FLOPs. */
+Import *import_trace(const ImportConfig *config, uint32_t world_size, const Gpu *gpu,
+                     GError **error);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
