@@ -36,9 +36,9 @@ typedef struct {
 
 /* Depends on the members only through which of them share a domain, a NIC or a rail. */
 typedef struct {
-    SimTime launch_ps;      /* from the last member's arrival to the start of the plan */
-    SimTime run_ps;         /* from then to its end */
-    SimTime fill_ps;        /* the part of run_ps that no bandwidth would remove */
+    SimTime launch_ps;      /* all time outside the plan, counted before its start */
+    SimTime run_ps;         /* from the start of the plan to its end */
+    SimTime fill_ps;        /* the part of run_ps in which its bottleneck waits for latency */
     int64_t nic_bytes;      /* through the busiest NIC, one way; 0 inside one domain */
     int64_t scale_up_bytes; /* through the busiest GPU's NVLink, one way */
     int64_t fabric_bytes;   /* the sum over the plan's fabric transfers */
@@ -57,6 +57,9 @@ CollectiveCost collective_cost(const Machine *machine, const Collective *collect
 
 /* The caller frees it. */
 TransferPlan *collective_plan(const Machine *machine, const Collective *collective);
+
+/* nccl-tests' bus bandwidth is bytes over time, times this. */
+double collective_bus_factor(CollectiveKind kind, uint32_t size);
 
 /* What collectives achieve of one GPU's NVLink, and the share of a link that they can fill. */
 double machine_scale_up_bytes_per_s(const Machine *machine);

@@ -1,0 +1,311 @@
+/* All-to-all, in NCCL's order of rounds. Each round is a permutation: every member sends to the one
+ * a fixed number of domains and places on. Rounds run in batches that share a link equally, and a
+ * message waits for the one before it at both its ends, so that no receiver ever hears from more
+ * senders than a batch holds. Rounds inside the domains run beside those between them.
+ *
+ * With unequal shares a batch lasts as long as its busiest NIC needs, and every message in it is
+ * spread over that time.
+ *
+ * With PXN, all that a domain has for one remote GPU goes over NVLink to the member on that GPU's
+ * rail, and on as one message. */
+#include "collectives/algorithm.h"
+
+#include <math.h>
+
+#define NO_PEER UINT32_MAX
+
+typedef enum {
+    PATTERN_BY_DOMAIN,
+    PATTERN_PXN,
+    PATTERN_FLAT /* for ragged groups: every member counts as a domain of its own */
+} Pattern;
+
+/* Shares are fractions of a member's buffer. */
+typedef struct {
+    TransferPath path;
+    uint32_t rounds;
+    double link_share;    /* through the busiest link in one round */
+    double message_share; /* of the largest message */
+    uint32_t senders;     /* on one link */
+} Phase;
+
+typedef struct {
+    const Schedule *schedule;
+    Pattern pattern;
+    double *place_shares;  /* PXN: the sum over the domains, for each place in a domain */
+    double *domain_shares; /* the sum over each domain */
+    double remote_share;   /* the sum over all fabric messages */
+    Phase local;
+    Phase remote;
+} Exchange;
+
+static double share_of(const Schedule *schedule, uint32_t position)
+{
+    const double *shares = schedule->collective->shares;
+    return shares == NULL ? 1.0 / schedule->layout->size
+                          : shares[schedule->layout->members[position]];
+}
+
+static bool rails_line_up(const GroupLayout *layout)
+{
+    for (uint32_t position = layout->largest_domain; position < layout->size; position++) {
+        if (group_layout_rail(layout, position) !=
+            group_layout_rail(layout, position - layout->largest_domain)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static Pattern choose_pattern(const Schedule *schedule)
+{
+    const GroupLayout *layout = schedule->layout;
+    const uint32_t width = layout->largest_domain;
+    if (layout->size != (uint64_t)(layout->domain_count - 1) * width + layout->smallest_domain) {
+        return PATTERN_FLAT;
+    }
+    const bool pxn = schedule->machine->rails && schedule->config->pxn &&
+                     schedule_spans_domains(schedule) && layout->fewest_nics > 1 &&
+                     layout->smallest_domain == width && rails_line_up(layout);
+    return pxn ? PATTERN_PXN : PATTERN_BY_DOMAIN;
+}
+
+static double largest_of(const double *values, uint32_t count)
+{
+    double largest = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        largest = MAX(largest, values[index]);
+    }
+    return largest;
+}
+
+/* Turns the loads of direct messages into those with relays. */
+static void relay_loads(Exchange *exchange)
+{
+    const GroupLayout *layout = exchange->schedule->layout;
+    const uint32_t width = layout->largest_domain;
+    exchange->remote.rounds = layout->domain_count - 1;
+    if (exchange->schedule->collective->transposed) {
+        exchange->remote.message_share = largest_of(exchange->domain_shares, layout->domain_count);
+        exchange->remote.link_share = exchange->remote.message_share * layout->most_on_a_nic;
+        exchange->local.message_share *= layout->domain_count;
+    } else {
+        exchange->remote.message_share *= width;
+        exchange->remote.link_share *= width;
+        exchange->local.message_share = largest_of(exchange->place_shares, width);
+    }
+    exchange->local.link_share = exchange->local.message_share;
+}
+
+static Exchange size_exchange(const Schedule *schedule)
+{
+    const GroupLayout *layout = schedule->layout;
+    const uint32_t width = layout->largest_domain;
+    Exchange exchange = {.schedule = schedule,
+                         .pattern = choose_pattern(schedule),
+                         .place_shares = g_new0(double, width),
+                         .domain_shares = g_new0(double, layout->domain_count)};
+    double largest = 0;
+    double largest_on_a_nic = 0;
+    for (uint32_t index = 0; index < layout->domain_count; index++) {
+        const GroupDomain *domain = &layout->domains[index];
+        double on_nic = 0;
+        for (uint32_t place = 0; place < domain->size; place++) {
+            const uint32_t position = domain->first + place;
+            const double share = share_of(schedule, position);
+            const bool same_nic =
+                place > 0 && layout->hosts[position] == layout->hosts[position - 1];
+            on_nic = same_nic ? on_nic + share : share;
+            largest = MAX(largest, share);
+            largest_on_a_nic = MAX(largest_on_a_nic, on_nic);
+            exchange.place_shares[place] += share;
+            exchange.domain_shares[index] += share;
+        }
+        exchange.remote_share += exchange.domain_shares[index] * (layout->size - domain->size);
+    }
+    const bool flat = exchange.pattern == PATTERN_FLAT;
+    exchange.local = (Phase){PATH_SCALE_UP, flat ? 0 : width - 1, largest, largest, 1};
+    exchange.remote =
+        (Phase){PATH_FABRIC, flat ? layout->size - 1 : (layout->domain_count - 1) * width,
+                largest_on_a_nic, largest, layout->most_on_a_nic};
+    if (exchange.pattern == PATTERN_PXN) {
+        relay_loads(&exchange);
+    }
+    return exchange;
+}
+
+static uint32_t batch_count(const Exchange *exchange, const Phase *phase)
+{
+    return (uint32_t)ceil_div(phase->rounds, exchange->schedule->config->peers_in_flight);
+}
+
+/* A message of a batch that has this many rounds. */
+static Edge message_edge(const Exchange *exchange, const Phase *phase, TransferPath path,
+                         uint32_t rounds, double share)
+{
+    const Schedule *schedule = exchange->schedule;
+    const double buffer_bytes = schedule_wire_bytes(schedule);
+    const double bytes = fmax(1, buffer_bytes * share);
+    const double link_bytes = fmax(phase->senders, buffer_bytes * phase->link_share) * rounds;
+    Edge edge = send_edge(schedule, path, 1, bytes,
+                          send_bytes_per_s(schedule, phase->path) * bytes / link_bytes);
+    if (exchange->pattern == PATTERN_PXN && path == PATH_FABRIC) {
+        edge.latency_ps += schedule_hop_ps(schedule, PATH_SCALE_UP);
+    }
+    return edge;
+}
+
+/* The batches differ by at most one round, and the longer ones come first. */
+static CollectiveCost phase_cost(const Exchange *exchange, const Phase *phase)
+{
+    if (phase->rounds == 0) {
+        return (CollectiveCost){0};
+    }
+    const uint32_t batches = batch_count(exchange, phase);
+    const uint32_t rounds = phase->rounds / batches;
+    const uint32_t longer = phase->rounds % batches;
+    const Edge usual = message_edge(exchange, phase, phase->path, rounds, phase->message_share);
+    const Edge full = message_edge(exchange, phase, phase->path, rounds + 1, phase->message_share);
+    const double busy_ps = (batches - longer) * edge_busy_ps(&usual) + longer * edge_busy_ps(&full);
+    const double run_ps = (batches - longer) * edge_whole_ps(exchange->schedule, &usual) +
+                          longer * edge_whole_ps(exchange->schedule, &full);
+    /* A message's last packet leaves early in its turn, but the link must still carry them all. */
+    CollectiveCost cost = cost_of_run(fmax(run_ps, busy_ps + (double)usual.latency_ps), busy_ps);
+    cost.nic_flows = (double)usual.flows * (rounds + (longer > 0)) * phase->senders;
+    return cost;
+}
+
+/* 1, 3, 6, 10, ... modulo the next power of two, without those that are too large. */
+static uint32_t *list_offsets(uint32_t count)
+{
+    uint32_t *offsets = g_new0(uint32_t, count);
+    const uint32_t mask = (UINT32_C(1) << g_bit_storage(count - 1)) - 1;
+    for (uint32_t step = 1, offset = 0, found = 0; found + 1 < count; step++) {
+        offset = (offset + step) & mask;
+        if (offset < count) {
+            offsets[found++] = offset;
+        }
+    }
+    return offsets;
+}
+
+typedef struct {
+    uint32_t peer; /* position */
+    TransferPath path;
+    double share;
+} Message;
+
+static Message message_of(const Exchange *exchange, const Phase *phase, const uint32_t *offsets,
+                          uint32_t round, uint32_t domain, uint32_t position)
+{
+    const Schedule *schedule = exchange->schedule;
+    const GroupLayout *layout = schedule->layout;
+    const GroupDomain *own = &layout->domains[domain];
+    const uint32_t width = layout->largest_domain;
+    const bool transposed = schedule->collective->transposed;
+    const bool pxn = exchange->pattern == PATTERN_PXN;
+    Message message = {.path = phase->path};
+    if (exchange->pattern == PATTERN_FLAT) {
+        message.peer = (position + offsets[round]) % layout->size;
+        message.path = message.peer - own->first < own->size ? PATH_SCALE_UP : PATH_FABRIC;
+    } else {
+        const uint32_t places = pxn ? 1 : width;
+        const bool local = phase->path == PATH_SCALE_UP;
+        const GroupDomain *target =
+            local ? own
+                  : &layout->domains[(domain + offsets[round / places]) % layout->domain_count];
+        const uint32_t place =
+            (position - own->first + (local ? round + 1 : round % places)) % width;
+        if (place >= target->size) {
+            return (Message){.peer = NO_PEER};
+        }
+        message.peer = target->first + place;
+    }
+    message.share = share_of(schedule, transposed ? position : message.peer);
+    if (pxn && message.path == PATH_FABRIC) {
+        message.share = transposed ? exchange->domain_shares[domain] : message.share * width;
+    } else if (pxn) {
+        message.share = transposed ? message.share * layout->domain_count
+                                   : exchange->place_shares[message.peer - own->first];
+    }
+    return message;
+}
+
+/* The last message that each position sent and received in one slot of the batches. */
+typedef struct {
+    EdgeHandle sent;
+    EdgeHandle received;
+} Slot;
+
+static void add_round(const Exchange *exchange, const Phase *phase, const uint32_t *offsets,
+                      uint32_t round, uint32_t batch_rounds, Slot *slots)
+{
+    const Schedule *schedule = exchange->schedule;
+    const GroupLayout *layout = schedule->layout;
+    for (uint32_t domain = 0, position = 0; position < layout->size; position++) {
+        domain += position == layout->domains[domain].first + layout->domains[domain].size;
+        const Message message = message_of(exchange, phase, offsets, round, domain, position);
+        if (message.peer == NO_PEER) {
+            continue;
+        }
+        const Edge edge = message_edge(exchange, phase, message.path, batch_rounds, message.share);
+        /* GPUs that share a NIC keep queue pairs of their own. */
+        const uint32_t sharers = layout->most_on_a_nic;
+        const uint32_t channel = position % sharers * sharers + message.peer % sharers;
+        const EdgeHandle added = edge_add(schedule, &edge, position, message.peer, channel);
+        edge_depend(schedule, slots[position].sent, added, LEAD_WHOLE);
+        edge_depend(schedule, slots[message.peer].received, added, LEAD_WHOLE);
+        slots[position].sent = added;
+        slots[message.peer].received = added;
+    }
+}
+
+static void add_phase(const Exchange *exchange, const Phase *phase)
+{
+    if (phase->rounds == 0) {
+        return;
+    }
+    const GroupLayout *layout = exchange->schedule->layout;
+    const uint32_t batches = batch_count(exchange, phase);
+    g_autofree uint32_t *offsets =
+        list_offsets(exchange->pattern == PATTERN_FLAT ? layout->size : layout->domain_count);
+    g_autofree Slot *slots = g_new0(Slot, (size_t)ceil_div(phase->rounds, batches) * layout->size);
+    for (uint32_t batch = 0, round = 0; batch < batches; batch++) {
+        const uint32_t rounds = phase->rounds / batches + (batch < phase->rounds % batches);
+        for (size_t slot = 0; slot < rounds; slot++) {
+            add_round(exchange, phase, offsets, round++, rounds, slots + slot * layout->size);
+        }
+    }
+}
+
+static CollectiveCost build(const Schedule *schedule)
+{
+    const Exchange exchange = size_exchange(schedule);
+    if (schedule->plan != NULL) {
+        add_phase(&exchange, &exchange.remote);
+        add_phase(&exchange, &exchange.local);
+    }
+    const CollectiveCost remote = phase_cost(&exchange, &exchange.remote);
+    const CollectiveCost local = phase_cost(&exchange, &exchange.local);
+    CollectiveCost cost = remote.run_ps > local.run_ps ? remote : local;
+    const double bytes = schedule_wire_bytes(schedule);
+    cost.launch_ps = send_handshake_ps(schedule);
+    cost.nic_bytes =
+        (int64_t)ceil(fmax(1, bytes * exchange.remote.link_share) * exchange.remote.rounds);
+    cost.scale_up_bytes =
+        llround(bytes * exchange.local.link_share * (schedule->layout->largest_domain - 1));
+    cost.fabric_bytes = MAX(cost.nic_bytes, llround(bytes * exchange.remote_share));
+    cost.nic_flows = remote.nic_flows;
+    g_free(exchange.place_shares);
+    g_free(exchange.domain_shares);
+    return cost;
+}
+
+static Fit fit(const Schedule *schedule)
+{
+    return schedule->collective->kind == COLLECTIVE_ALL_TO_ALL
+               ? send_fit(schedule, (double)schedule->tuned_bytes / schedule->layout->size)
+               : FIT_NEVER;
+}
+
+const Algorithm all_to_all_algorithm = {ALGORITHM_DIRECT, fit, build};

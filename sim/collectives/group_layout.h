@@ -1,0 +1,53 @@
+/* Where the members of a group sit. Members are listed domain by domain, the domains in the order
+ * of their first members and the GPUs of each in rising order; a "position" indexes that list. */
+#ifndef WEFT_COLLECTIVES_GROUP_LAYOUT_H
+#define WEFT_COLLECTIVES_GROUP_LAYOUT_H
+
+#include "topology/server.h"
+
+#include <glib.h>
+
+typedef struct {
+    uint32_t first; /* position */
+    uint32_t size;
+    uint32_t nics; /* that its members own */
+} GroupDomain;
+
+typedef struct {
+    Server server;
+    uint32_t size;
+    uint32_t *gpus;    /* by position */
+    uint32_t *hosts;   /* by position */
+    uint32_t *members; /* by position: the index in rank order */
+    GroupDomain *domains;
+    uint32_t domain_count;
+    uint32_t smallest_domain; /* in members */
+    uint32_t largest_domain;
+    uint32_t fewest_nics;
+    uint32_t most_on_a_nic; /* members */
+} GroupLayout;
+
+/* Linear in the size if the GPUs are in rising order; otherwise it sorts them. */
+GroupLayout *group_layout_new(const Server *server, const uint32_t *gpus, uint32_t size);
+void group_layout_free(GroupLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupLayout, group_layout_free)
+
+/* The position by whose NIC a lane enters and leaves a domain. No two lanes share a NIC, so
+ * `lanes` is at most fewest_nics. */
+uint32_t group_layout_gateway(const GroupLayout *layout, uint32_t domain, uint32_t lane,
+                              uint32_t lanes);
+
+/* The position `steps` on from another of the same domain, going round. */
+static inline uint32_t group_domain_step(const GroupDomain *domain, uint32_t position,
+                                         uint32_t steps)
+{
+    return domain->first + (position - domain->first + steps) % domain->size;
+}
+
+/* The index of a position's NIC within its server. */
+static inline uint32_t group_layout_rail(const GroupLayout *layout, uint32_t position)
+{
+    return layout->hosts[position] % (uint32_t)layout->server.nics;
+}
+
+#endif

@@ -1,0 +1,39 @@
+#include "collectives/protocol.h"
+
+/* Across nodes NCCL allows LL 39 GB/s of payload, an eighth of a ring's. LL and LL128 forward line
+ * by line, so their grain is what a thread block stores at once; it is our estimate. */
+static const Protocol protocols[PROTOCOL_COUNT] = {
+    [PROTOCOL_LL] = {.kind = PROTOCOL_LL,
+                     .payload_share = 0.5,
+                     .fabric_channel_share = 0.25,
+                     .channel_bytes = 4 * KIB,
+                     .ring_chunk_bytes = 32 * KIB,
+                     .ring_slices = 1,
+                     .grain_bytes = 512},
+    [PROTOCOL_LL128] = {.kind = PROTOCOL_LL128,
+                        .payload_share = 120.0 / 128,
+                        .fabric_channel_share = 1,
+                        .nvlink_extra_ps = 1300 * PS_PER_NS,
+                        .nic_extra_ps = 3500 * PS_PER_NS,
+                        .channel_bytes = 5 * KIB,
+                        .ring_chunk_bytes = 576000,
+                        .ring_slices = 1,
+                        .grain_bytes = 4 * KIB,
+                        .ramps = true},
+    [PROTOCOL_SIMPLE] = {.kind = PROTOCOL_SIMPLE,
+                         .payload_share = 1,
+                         .fabric_channel_share = 1,
+                         .nvlink_extra_ps = 2800 * PS_PER_NS,
+                         .nic_extra_ps = 9000 * PS_PER_NS,
+                         .channel_bytes = 32 * KIB,
+                         .ring_chunk_bytes = 2 * MIB,
+                         .ring_slices = 2,
+                         .grain_bytes = 32 * KIB,
+                         .ramps = true},
+};
+
+const Protocol *protocol_of(ProtocolKind kind)
+{
+    g_assert(kind > PROTOCOL_AUTO && kind < PROTOCOL_COUNT);
+    return &protocols[kind];
+}

@@ -1,0 +1,23 @@
+/* NCCL's three protocols. Sizes and the differences between latencies are those of NCCL 2.30
+ * (graph/tuning.cc and its buffer sizes); the latencies that they add to are calibrated. */
+#ifndef WEFT_COLLECTIVES_PROTOCOL_H
+#define WEFT_COLLECTIVES_PROTOCOL_H
+
+#include "collectives/collective_config.h"
+
+typedef struct {
+    ProtocolKind kind;
+    double payload_share;        /* of the bytes sent; the rest are flags */
+    double fabric_channel_share; /* of a channel's rate, once it crosses the fabric */
+    SimTime nvlink_extra_ps;     /* on a hop, beyond LL */
+    SimTime nic_extra_ps;
+    int64_t channel_bytes;    /* a small message drops channels until each has this much */
+    int64_t ring_chunk_bytes; /* the most payload of one channel in one step of a ring */
+    int32_t ring_slices;      /* of that chunk, which are forwarded one by one */
+    int64_t grain_bytes;      /* the least payload that a channel of a chain or tree forwards */
+    bool ramps;               /* pays collectives.ramp_us */
+} Protocol;
+
+const Protocol *protocol_of(ProtocolKind kind);
+
+#endif

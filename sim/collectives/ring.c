@@ -1,0 +1,148 @@
+/* Ring all-reduce, reduce-scatter and all-gather. Each lane enters a domain by its own NIC, visits
+ * the members over NVLink, and leaves by the same NIC, so it stays on its rail. Step j + 1 sends
+ * what step j received. */
+#include "collectives/algorithm.h"
+
+#include <math.h>
+
+typedef struct {
+    Channels channels;
+    uint32_t stops; /* members on the ring */
+    uint32_t fabric_edges;
+    int64_t hops; /* steps of all loops */
+    int32_t slices;
+    Edge fabric;
+    Edge nvlink;
+    uint32_t nvlink_lanes; /* that leave the busiest GPU over NVLink */
+} Ring;
+
+static Ring size_ring(const Schedule *schedule, uint32_t stops)
+{
+    const Protocol *protocol = schedule->protocol;
+    const GroupLayout *layout = schedule->layout;
+    const bool spans = schedule_spans_domains(schedule);
+    Ring ring = {.channels =
+                     schedule_channels(schedule, protocol->channel_bytes *
+                                                     (protocol->kind == PROTOCOL_LL ? stops : 1)),
+                 .stops = stops,
+                 .fabric_edges = spans ? layout->domain_count : 0,
+                 .slices = protocol->ring_slices};
+    const Channels *channels = &ring.channels;
+    const int64_t steps =
+        (int64_t)(stops - 1) * (schedule->collective->kind == COLLECTIVE_ALL_REDUCE ? 2 : 1);
+    const double loop_bytes = (double)protocol->ring_chunk_bytes * channels->count * stops;
+    ring.hops = steps * (int64_t)fmax(1, ceil((double)schedule->collective->bytes / loop_bytes));
+
+    const double bytes = schedule_wire_bytes(schedule) * (double)steps / stops / channels->lanes;
+    const int64_t chunks = ring.hops * ring.slices;
+    ring.fabric = edge_new(schedule, PATH_FABRIC, channels->connections, bytes, chunks,
+                           channels->lane_bytes_per_s);
+    ring.fabric.bytes_per_s =
+        fmin(ring.fabric.bytes_per_s,
+             schedule_link_bytes_per_s(schedule, PATH_FABRIC) / ring.fabric.flows);
+
+    /* Where every member is a gateway, each sends one lane to its NIC. */
+    const bool all_gateways = spans && channels->lanes == layout->largest_domain;
+    ring.nvlink_lanes = stops == ring.fabric_edges ? 0 : channels->lanes - all_gateways;
+    const double share =
+        schedule_link_bytes_per_s(schedule, PATH_SCALE_UP) / MAX(1, ring.nvlink_lanes);
+    ring.nvlink = edge_new(schedule, PATH_SCALE_UP, 1, bytes, chunks,
+                           fmin(channels->lane_bytes_per_s, share));
+    return ring;
+}
+
+/* The longest chain of chunks either stays on the slowest edge, or follows the first chunk round
+ * the ring for all its hops. */
+static CollectiveCost ring_cost(const Schedule *schedule, const Ring *ring)
+{
+    const int64_t laps = ring->hops / ring->stops;
+    const int64_t fabric_hops =
+        laps * ring->fabric_edges +
+        ceil_div(ring->hops % ring->stops * ring->fabric_edges, ring->stops);
+    double busy_ps = 0;
+    double chunk_ps = 0;
+    double stay_ps = 0;
+    double follow_ps = 0;
+    const Edge *edges[] = {&ring->fabric, &ring->nvlink};
+    const int64_t hops[] = {fabric_hops, ring->hops - fabric_hops};
+    const bool used[] = {ring->fabric_edges > 0, ring->nvlink_lanes > 0};
+    for (size_t index = 0; index < G_N_ELEMENTS(edges); index++) {
+        if (used[index]) {
+            busy_ps = fmax(busy_ps, edge_busy_ps(edges[index]));
+            chunk_ps = fmax(chunk_ps, edge_chunk_ps(edges[index]));
+            stay_ps = fmax(stay_ps, edge_whole_ps(schedule, edges[index]));
+            follow_ps += (double)hops[index] * edge_hop_ps(schedule, edges[index]);
+        }
+    }
+    follow_ps += (ring->slices - 1) * chunk_ps;
+
+    CollectiveCost cost = cost_of_run(fmax(stay_ps, follow_ps), busy_ps);
+    cost.streaming = true;
+    if (follow_ps > stay_ps) {
+        cost.burst_period_ps = time_round(follow_ps / (double)ring->hops);
+    }
+    cost.scale_up_bytes = ring->nvlink.bytes * ring->nvlink_lanes;
+    if (ring->fabric_edges > 0) {
+        cost.nic_bytes = edge_total_bytes(&ring->fabric);
+        cost.fabric_bytes = cost.nic_bytes * ring->channels.lanes * ring->fabric_edges;
+        cost.nic_flows = ring->fabric.flows;
+    }
+    return cost;
+}
+
+static void add_lane(const Schedule *schedule, const Ring *ring, uint32_t lane)
+{
+    const GroupLayout *layout = schedule->layout;
+    const uint32_t lanes = ring->channels.lanes;
+    g_autofree EdgeHandle *edges = g_new(EdgeHandle, ring->stops);
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < layout->domain_count; index++) {
+        const GroupDomain *domain = &layout->domains[index];
+        const uint32_t gateway = group_layout_gateway(layout, index, lane, lanes);
+        const uint32_t inside =
+            ring->nvlink_lanes == 0 ? 0 : domain->size - (ring->fabric_edges > 0);
+        for (uint32_t step = 0; step < inside; step++) {
+            edges[count++] =
+                edge_add(schedule, &ring->nvlink, group_domain_step(domain, gateway, step),
+                         group_domain_step(domain, gateway, step + 1), lane);
+        }
+        if (ring->fabric_edges > 0) {
+            const uint32_t next =
+                group_layout_gateway(layout, (index + 1) % layout->domain_count, lane, lanes);
+            edges[count++] = edge_add(schedule, &ring->fabric, gateway, next, lane);
+        }
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        edge_depend(schedule, edges[index], edges[(index + 1) % count], ring->slices);
+    }
+}
+
+static CollectiveCost build_ring(const Schedule *schedule, uint32_t stops)
+{
+    const Ring ring = size_ring(schedule, stops);
+    for (uint32_t lane = 0; schedule->plan != NULL && lane < ring.channels.lanes; lane++) {
+        add_lane(schedule, &ring, lane);
+    }
+    return ring_cost(schedule, &ring);
+}
+
+CollectiveCost ring_across_domains(const Schedule *schedule)
+{
+    return build_ring(schedule, schedule->layout->domain_count);
+}
+
+static CollectiveCost build(const Schedule *schedule)
+{
+    return build_ring(schedule, schedule->layout->size);
+}
+
+static Fit fit(const Schedule *schedule)
+{
+    const CollectiveKind kind = schedule->collective->kind;
+    return kind == COLLECTIVE_ALL_REDUCE || kind == COLLECTIVE_REDUCE_SCATTER ||
+                   kind == COLLECTIVE_ALL_GATHER
+               ? FIT_AUTOMATIC
+               : FIT_NEVER;
+}
+
+const Algorithm ring_algorithm = {ALGORITHM_RING, fit, build};
