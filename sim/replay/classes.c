@@ -1,0 +1,155 @@
+#include "replay/classes.h"
+
+#include "core/random.h"
+#include "replay/keymap.h"
+#include "replay/numbering.h"
+
+typedef struct {
+    uint64_t *ranks;
+    uint64_t *groups;
+    uint64_t *hosts;
+} Colours;
+
+static void partitioning_clear(Partitioning *partitioning)
+{
+    g_free(partitioning->class_of);
+    g_free(partitioning->first);
+    g_free(partitioning->size);
+}
+
+static Partitioning partition_by_colour(const uint64_t *colours, uint32_t count)
+{
+    g_autoptr(GHashTable) numbers = keymap_new(NULL);
+    Partitioning result = {0, g_new(uint32_t, count + 1), g_new(uint32_t, count + 1),
+                           g_new0(uint32_t, count + 1)};
+    uint32_t number = 0;
+    for (uint32_t item = 0; item < count; item++) {
+        if (item == 0 || colours[item] != colours[item - 1]) {
+            number = keymap_number(numbers, colours[item]);
+        }
+        if (number == result.count) {
+            result.first[result.count++] = item;
+        }
+        result.class_of[item] = number;
+        result.size[number]++;
+    }
+    return result;
+}
+
+/* A group or a NIC takes the colours of its ranks, in any order; then a rank takes theirs. */
+static void refine(const Roster *roster, const Colours *colours)
+{
+    for (uint32_t group = 0; group < roster->group_count; group++) {
+        colours->groups[group] = hash_mix(colours->groups[group]);
+    }
+    for (uint32_t index = 0; index < roster->rank_count; index++) {
+        const RosterRank *rank = &roster->ranks[index];
+        colours->hosts[rank->host] += colours->ranks[index];
+        for (uint32_t i = 0; i < rank->membership_count; i++) {
+            colours->groups[rank->memberships[i].group] += colours->ranks[index];
+        }
+    }
+    for (uint32_t index = 0; index < roster->rank_count; index++) {
+        const RosterRank *rank = &roster->ranks[index];
+        uint64_t colour = hash_add(colours->ranks[index], colours->hosts[rank->host]);
+        for (uint32_t i = 0; i < rank->membership_count; i++) {
+            colour = hash_mix(colour + colours->groups[rank->memberships[i].group]);
+        }
+        colours->ranks[index] = colour;
+    }
+}
+
+static bool is_one_way(const RosterComm *comm)
+{
+    for (uint32_t action = 0; action < comm->actions->len && comm->source->group_size == 2;
+         action++) {
+        if (g_array_index(comm->actions, Action, action).op->collective == COLLECTIVE_SEND) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void paint_ranks(const Roster *roster, uint64_t *colours, bool discrete)
+{
+    g_autofree bool *one_way = g_new(bool, roster->comm_count + 1);
+    for (uint32_t comm = 0; comm < roster->comm_count; comm++) {
+        one_way[comm] = is_one_way(&roster->comms[comm]);
+    }
+    for (uint32_t index = 0; index < roster->rank_count; index++) {
+        const RosterRank *rank = &roster->ranks[index];
+        uint64_t colour =
+            hash_add(hash_add(rank->job, rank->program), discrete ? index : rank->slow);
+        for (uint32_t i = 0; i < rank->membership_count; i++) {
+            if (one_way[rank->memberships[i].comm]) {
+                colour = hash_mix(colour + rank->memberships[i].position);
+            }
+        }
+        colours[index] = colour;
+    }
+}
+
+static void count_member_classes(const Roster *roster, Classes *classes)
+{
+    Numbering seen = numbering_new(classes->ranks.count);
+    classes->member_counts = g_new0(uint32_t, classes->groups.count + 1);
+    for (uint32_t class = 0; class < classes->groups.count; class ++) {
+        const uint32_t group = classes->groups.first[class];
+        numbering_restart(&seen);
+        for (uint32_t at = 0; at < roster_comm_of_group(roster, group)->source->group_size; at++) {
+            numbering_get(&seen, classes->ranks.class_of[roster_member(roster, group, at)]);
+        }
+        classes->member_counts[class] = seen.count;
+    }
+    numbering_clear(&seen);
+}
+
+static Classes *build(const Roster *roster, const uint64_t *group_marks, bool discrete)
+{
+    const Colours colours = {g_new(uint64_t, roster->rank_count),
+                             g_new(uint64_t, roster->group_count + 1),
+                             g_new0(uint64_t, roster->host_count)};
+    paint_ranks(roster, colours.ranks, discrete);
+    for (uint32_t group = 0; group < roster->group_count; group++) {
+        colours.groups[group] =
+            hash_add(roster->groups[group].comm, roster->groups[group].cost_hash) +
+            (group_marks == NULL ? 0 : group_marks[group]);
+    }
+    Classes *classes = g_new0(Classes, 1);
+    classes->ranks = partition_by_colour(colours.ranks, roster->rank_count);
+    for (uint32_t before = 0; before != classes->ranks.count;) {
+        before = classes->ranks.count;
+        refine(roster, &colours);
+        partitioning_clear(&classes->ranks);
+        classes->ranks = partition_by_colour(colours.ranks, roster->rank_count);
+    }
+    classes->groups = partition_by_colour(colours.groups, roster->group_count);
+    classes->hosts = partition_by_colour(colours.hosts, roster->host_count);
+    count_member_classes(roster, classes);
+    g_free(colours.ranks);
+    g_free(colours.groups);
+    g_free(colours.hosts);
+    return classes;
+}
+
+Classes *classes_new(const Roster *roster, const uint64_t *group_marks)
+{
+    return build(roster, group_marks, roster->replay->config->jitter > 0);
+}
+
+Classes *classes_new_discrete(const Roster *roster)
+{
+    return build(roster, NULL, true);
+}
+
+void classes_free(Classes *classes)
+{
+    if (classes == NULL) {
+        return;
+    }
+    partitioning_clear(&classes->ranks);
+    partitioning_clear(&classes->groups);
+    partitioning_clear(&classes->hosts);
+    g_free(classes->member_counts);
+    g_free(classes);
+}

@@ -1,0 +1,38 @@
+/* Collectives as fluids. Those that run at once share each NIC, in each direction, and each GPU's
+ * NVLink, in proportion to their queue pairs; each runs at the pace of its worst share. Where
+ * paces have been measured, those take the place of the shares.
+ *
+ * A group class's end goes on the agenda under the class's number. */
+#ifndef WEFT_REPLAY_SHARING_H
+#define WEFT_REPLAY_SHARING_H
+
+#include "replay/agenda.h"
+#include "replay/classes.h"
+#include "replay/paces.h"
+
+/* A time for which a collective crossed the fabric in one company and at one pace. */
+typedef struct {
+    SimTime start_ps;
+    SimTime end_ps;
+    uint64_t company;
+    uint32_t group_class;
+    uint32_t action;
+    float slowness;
+    float shared_slowness; /* from sharing NICs alone */
+    float rest_ps;         /* how long the group had been idle before this instance */
+    bool measured;
+} Spell;
+
+typedef struct Sharing Sharing;
+
+/* `paces` and `spells` (Spell, appended to) may be NULL. Everything is borrowed. */
+Sharing *sharing_new(const Roster *roster, const Classes *classes, const Paces *paces,
+                     Agenda *agenda, GArray *spells);
+void sharing_free(Sharing *sharing);
+
+void sharing_start(Sharing *sharing, uint32_t group_class, uint32_t action, SimTime now_ps);
+void sharing_end(Sharing *sharing, uint32_t group_class, SimTime now_ps);
+/* Moves the ends of all whose share has changed. Call it before time advances. */
+void sharing_settle(Sharing *sharing, SimTime now_ps);
+
+#endif

@@ -1,0 +1,418 @@
+/* A stream runs ahead of the clock through all that concerns no one else, and sleeps off that time
+ * before it meets, signals or waits. */
+#include "replay/timelines.h"
+
+#include "core/random.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+/* How far a stream has run ahead, and how much of that was compute. */
+typedef struct {
+    SimTime total_ps;
+    SimTime compute_ps;
+} Lead;
+
+static Dimension dimension_of(const Timelines *all, const Instruction *instruction)
+{
+    return all->roster->comms[instruction->target].source->dimension;
+}
+
+static SimTime background_so_far_ps(const Timelines *all, const Timeline *timeline)
+{
+    return timeline->background_ps +
+           (timeline->background_count > 0 ? all->now_ps - timeline->background_since_ps : 0);
+}
+
+static void change_background(const Timelines *all, Timeline *timeline, bool starts)
+{
+    timeline->background_ps = background_so_far_ps(all, timeline);
+    timeline->background_since_ps = all->now_ps;
+    timeline->background_count =
+        starts ? timeline->background_count + 1 : timeline->background_count - 1;
+}
+
+/* Kernels of several streams that overlap count once. */
+static void count_busy(const Timelines *all, Timeline *timeline, Lead lead)
+{
+    const SimTime end_ps = all->now_ps + lead.total_ps;
+    if (lead.compute_ps > 0 && end_ps > timeline->busy_until_ps) {
+        timeline->busy_ps += MIN(lead.compute_ps, end_ps - timeline->busy_until_ps);
+        timeline->busy_until_ps = end_ps;
+    }
+}
+
+static void sleep_off(Timelines *all, Stream *stream, Lead lead)
+{
+    count_busy(all, stream->timeline, lead);
+    if (stream->index == 0 && lead.compute_ps > 0) {
+        stream->compute_share = (double)lead.compute_ps / (double)lead.total_ps;
+        stream->background_mark_ps = background_so_far_ps(all, stream->timeline);
+    }
+    agenda_set(&all->agenda, stream->id, all->now_ps + lead.total_ps);
+}
+
+/* Draws follow the rank and the count alone, so every execution of a replay sees the same. */
+static SimTime kernels_ps(const Timelines *all, Timeline *timeline, SimTime mean_ps,
+                          double squares_ps2)
+{
+    if (!timeline->uneven || mean_ps == 0) {
+        return mean_ps;
+    }
+    const Replay *replay = all->roster->replay;
+    const RosterRank *rank = &all->roster->ranks[timeline->rank];
+    double length_ps = (double)mean_ps;
+    if (replay->config->jitter > 0) {
+        Random random = {
+            hash_add(hash_add(replay->network.seed, rank->gpu), timeline->kernel_draws++)};
+        const double normal = gsl_cdf_ugaussian_Pinv(MAX(random_unit(&random), DBL_EPSILON));
+        length_ps = MAX(0, length_ps + normal * replay->config->jitter * sqrt(squares_ps2));
+    }
+    return time_round(length_ps * (rank->slow ? replay->config->slow_factor : 1));
+}
+
+static void report_span(const Timelines *all, const Stream *stream, const Op *op, SimTime start_ps,
+                        SimTime end_ps)
+{
+    const Timeline *timeline = stream->timeline;
+    const ReplayObserver *observer = &all->roster->replay->observer;
+    const ReplaySpan span = {
+        timeline->job, timeline->rank - all->roster->jobs[timeline->job].first_rank,
+        stream->index, op,
+        start_ps,      end_ps};
+    observer->span(observer->data, &span);
+}
+
+/* Reports the part of a stretch before its meeting, or the part from there on. */
+static void report_pieces(const Timelines *all, const Stream *stream, const Instruction *stretch,
+                          bool after_meeting, SimTime start_ps, double scale)
+{
+    bool met = false;
+    for (guint i = 0; i < stretch->pieces->len; i++) {
+        const Piece *piece = &g_array_index(stretch->pieces, Piece, i);
+        met |= piece->op->kind == OP_COLLECTIVE;
+        if (met == after_meeting) {
+            const SimTime end_ps = start_ps + time_round((double)piece->length_ps * scale);
+            report_span(all, stream, piece->op, start_ps, end_ps);
+            start_ps = end_ps;
+        }
+    }
+}
+
+static void run_lead(const Timelines *all, Stream *stream, const Instruction *stretch, Lead *lead)
+{
+    const SimTime length_ps =
+        kernels_ps(all, stream->timeline, stretch->lead_ps, stretch->squares_ps2);
+    if (stream->timeline->observed) {
+        report_pieces(all, stream, stretch, false, all->now_ps + lead->total_ps,
+                      (double)length_ps / (double)MAX(stretch->lead_ps, 1));
+    }
+    lead->total_ps += length_ps;
+    lead->compute_ps += length_ps;
+}
+
+static void run_together(const Timelines *all, Stream *stream, const Instruction *stretch,
+                         Lead *lead)
+{
+    if (stream->timeline->observed) {
+        report_pieces(all, stream, stretch, true, all->now_ps + lead->total_ps, 1);
+    }
+    const SimTime exposed_ps = all->execution->free_communication ? 0 : stretch->exposed_ps;
+    stream->path.ps[dimension_of(all, stretch)] += exposed_ps;
+    lead->total_ps += stretch->compute_ps + exposed_ps;
+    lead->compute_ps += stretch->compute_ps;
+}
+
+static SimTime beside_ps(const Timelines *all, Timeline *timeline, const Instruction *collective)
+{
+    const double mean_ps = (double)collective->compute_ps;
+    return kernels_ps(all, timeline, collective->compute_ps, mean_ps * mean_ps);
+}
+
+static Stream *take_arrivals(Meeting *meeting)
+{
+    meeting->arrival_count = 0;
+    return g_steal_pointer(&meeting->arrivals);
+}
+
+static void start_stretch(Timelines *all, Meeting *meeting)
+{
+    const Path latest = meeting->arrivals->path;
+    for (Stream *stream = take_arrivals(meeting); stream != NULL;
+         stream = stream->next_at_meeting) {
+        Lead lead = {0, 0};
+        stream->path = latest;
+        run_together(all, stream, g_steal_pointer(&stream->blocked_on), &lead);
+        sleep_off(all, stream, lead);
+    }
+}
+
+static void start_collective(Timelines *all, uint32_t group_class, const Instruction *collective)
+{
+    Meeting *meeting = &all->meetings[group_class];
+    const uint32_t group = all->classes->groups.first[group_class];
+    const bool local = all->roster->groups[group].local;
+    const CollectiveCost *cost = &all->roster->groups[group].costs[collective->action];
+    meeting->start_ps = all->now_ps;
+    meeting->fluid = false;
+    for (Stream *stream = meeting->arrivals; stream != NULL; stream = stream->next_at_meeting) {
+        if (stream->index > 0) {
+            change_background(all, stream->timeline, true);
+            stream->timeline->background_dimension = dimension_of(all, collective);
+        }
+    }
+    if (all->execution->free_communication) {
+        agenda_set(&all->agenda, group_class, all->now_ps);
+    } else if ((local && !all->roster->comms[collective->target].background) ||
+               cost->fabric_bytes + cost->scale_up_bytes == 0) {
+        agenda_set(&all->agenda, group_class, all->now_ps + cost_total_ps(cost));
+    } else if (cost->fabric_bytes == 0 || all->execution->carrier == NULL) {
+        meeting->fluid = true;
+        sharing_start(all->sharing, group_class, collective->action, all->now_ps);
+    } else if (all->error == NULL) {
+        carrier_start(all->execution->carrier, group, collective->action, group_class, all->now_ps,
+                      &all->error);
+    }
+}
+
+static void arrive(Timelines *all, Stream *stream, const Instruction *instruction,
+                   uint32_t group_class)
+{
+    Meeting *meeting = &all->meetings[group_class];
+    stream->blocked_on = instruction;
+    stream->next_at_meeting = meeting->arrivals;
+    meeting->arrivals = stream;
+    if (instruction->kind == OP_COLLECTIVE) {
+        const SimTime length_ps = beside_ps(all, stream->timeline, instruction);
+        stream->beside_end_ps = all->now_ps + length_ps;
+        count_busy(all, stream->timeline, (Lead){length_ps, length_ps});
+    }
+    if (++meeting->arrival_count < meeting->member_count) {
+        return;
+    }
+    if (instruction->kind == OP_COLLECTIVE) {
+        start_collective(all, group_class, instruction);
+    } else {
+        start_stretch(all, meeting);
+    }
+}
+
+static void signal_event(Timelines *all, const Stream *stream, Event *event)
+{
+    Stream *waiter = g_steal_pointer(&event->waiter);
+    if (waiter == NULL) {
+        event->count++;
+        return;
+    }
+    waiter->path = stream->path;
+    waiter->blocked_on = NULL;
+    agenda_set(&all->agenda, waiter->id, all->now_ps);
+}
+
+/* Returns whether the stream can go on. */
+static bool wait_for_event(Stream *stream, const Instruction *wait, Event *event)
+{
+    if (event->count > 0) {
+        event->count--;
+        return true;
+    }
+    event->waiter = stream;
+    stream->blocked_on = wait;
+    return false;
+}
+
+static void end_stream(Timelines *all, const Stream *stream)
+{
+    Timeline *timeline = stream->timeline;
+    const Job *job = &all->roster->replay->jobs[timeline->job];
+    if (--timeline->streams_left > 0) {
+        return;
+    }
+    if (job->endless) {
+        if (all->now_ps > timeline->round_start_ps) {
+            timeline_begin(all, timeline, all->now_ps);
+        }
+        return;
+    }
+    JobTiming *timing = &all->timing->jobs[timeline->job];
+    timing->step_ps = all->now_ps - job->start_ps;
+    memcpy(timing->critical_ps, stream->path.ps, sizeof timing->critical_ps);
+    all->timelines_left--;
+}
+
+/* NULL at the stream's end. Enters and leaves calls on the way. */
+static inline const Instruction *peek(const Timelines *all, Stream *stream)
+{
+    while (stream->depth > 0) {
+        Frame *frame = &stream->frames[stream->depth - 1];
+        if (frame->next == frame->routine->count) {
+            frame->next = 0;
+            stream->depth -= --frame->runs_left == 0;
+            continue;
+        }
+        const Instruction *instruction = &frame->routine->instructions[frame->next];
+        if (instruction->kind != OP_CALL) {
+            return instruction;
+        }
+        frame->next++;
+        stream->frames[stream->depth++] =
+            (Frame){&all->execution->code->routines[instruction->target], 0, instruction->repeat};
+    }
+    return NULL;
+}
+
+static inline void consume(Stream *stream)
+{
+    stream->frames[stream->depth - 1].next++;
+    stream->led = false;
+}
+
+/* Does the instruction if it needs no one else; otherwise gives the group class that it needs. */
+static inline bool run_alone(Timelines *all, Stream *stream, const Instruction *instruction,
+                             Lead *lead, uint32_t *group_class)
+{
+    const bool stretch = instruction->kind == OP_COMPUTE;
+    if (stretch && !stream->led) {
+        run_lead(all, stream, instruction, lead);
+        stream->led = true;
+    }
+    if (instruction->target == NO_COMM) {
+        return true;
+    }
+    const Membership *membership =
+        roster_membership(all->roster, stream->timeline->rank, instruction->target);
+    g_assert(membership != NULL);
+    *group_class = all->classes->groups.class_of[membership->group];
+    if (all->meetings[*group_class].member_count > 1) {
+        return false;
+    }
+    if (stretch) {
+        run_together(all, stream, instruction, lead);
+    } else if (all->execution->free_communication) {
+        const SimTime length_ps = beside_ps(all, stream->timeline, instruction);
+        *lead = (Lead){lead->total_ps + length_ps, lead->compute_ps + length_ps};
+    }
+    return stretch || all->execution->free_communication;
+}
+
+static void advance(Timelines *all, Stream *stream)
+{
+    Lead lead = {0, 0};
+    for (bool running = true; running;) {
+        const Instruction *next = peek(all, stream);
+        uint32_t group_class = 0;
+        const bool meets =
+            next != NULL && (next->kind == OP_COMPUTE || next->kind == OP_COLLECTIVE);
+        if (meets && run_alone(all, stream, next, &lead, &group_class)) {
+            consume(stream);
+            continue;
+        }
+        if (lead.total_ps > 0) {
+            sleep_off(all, stream, lead);
+            return;
+        }
+        if (next == NULL) {
+            end_stream(all, stream);
+            return;
+        }
+        consume(stream);
+        running = false;
+        if (meets) {
+            arrive(all, stream, next, group_class);
+        } else if (next->kind == OP_IDLE) {
+            sleep_off(all, stream, (Lead){next->compute_ps, 0});
+        } else if (next->kind == OP_WAIT) {
+            running = wait_for_event(stream, next, &stream->timeline->events[next->target]);
+        } else {
+            signal_event(all, stream, &stream->timeline->events[next->target]);
+            running = true;
+        }
+    }
+}
+
+/* What collectives on other streams took from the compute that has just been slept off. */
+static SimTime lost_compute_ps(const Timelines *all, Stream *stream)
+{
+    const SimTime beside = background_so_far_ps(all, stream->timeline) - stream->background_mark_ps;
+    const double taken = all->roster->replay->config->overlap_slowdown * stream->compute_share;
+    stream->compute_share = 0;
+    /* Making up for it is slowed too, while the collective lasts. */
+    return time_round((double)beside * taken /
+                      (stream->timeline->background_count > 0 ? 1 - taken : 1));
+}
+
+void stream_wake(Timelines *all, Stream *stream)
+{
+    const SimTime lost_ps = stream->compute_share > 0 ? lost_compute_ps(all, stream) : 0;
+    if (lost_ps > 0) {
+        stream->path.ps[stream->timeline->background_dimension] += lost_ps;
+        agenda_set(&all->agenda, stream->id, all->now_ps + lost_ps);
+    } else {
+        advance(all, stream);
+    }
+}
+
+static void count_collective(Timelines *all, uint32_t group_class, const Instruction *collective)
+{
+    const uint32_t group = all->classes->groups.first[group_class];
+    const double groups = all->classes->groups.size[group_class];
+    const int64_t bytes = all->roster->groups[group].costs[collective->action].fabric_bytes;
+    all->timing->fabric_packets += groups * (double)ceil_div(bytes, all->roster->replay->mtu_bytes);
+    durations_add(all->durations[dimension_of(all, collective)],
+                  all->now_ps - all->meetings[group_class].start_ps, groups);
+}
+
+static void leave_collective(Timelines *all, Stream *stream, SimTime start_ps, const Path *latest)
+{
+    const Instruction *collective = g_steal_pointer(&stream->blocked_on);
+    const Dimension dimension = dimension_of(all, collective);
+    if (stream->index > 0) {
+        change_background(all, stream->timeline, false);
+    }
+    if (stream->timeline->observed) {
+        report_span(all, stream, collective->op, start_ps, all->now_ps);
+    }
+    const SimTime hidden_ps = MAX(0, MIN(all->now_ps, stream->beside_end_ps) - start_ps);
+    const SimTime lost_ps =
+        time_round((double)hidden_ps * all->roster->replay->config->overlap_slowdown);
+    if (stream->beside_end_ps + lost_ps > all->now_ps) {
+        stream->path.ps[dimension] += lost_ps;
+        agenda_set(&all->agenda, stream->id, stream->beside_end_ps + lost_ps);
+    } else {
+        stream->path = *latest;
+        stream->path.ps[dimension] += all->now_ps - start_ps - hidden_ps;
+        advance(all, stream);
+    }
+}
+
+void meeting_end(Timelines *all, uint32_t group_class)
+{
+    Meeting *meeting = &all->meetings[group_class];
+    const SimTime start_ps = meeting->start_ps;
+    const Path latest = meeting->arrivals->path;
+    if (meeting->fluid) {
+        sharing_end(all->sharing, group_class, all->now_ps);
+    }
+    count_collective(all, group_class, meeting->arrivals->blocked_on);
+    for (Stream *stream = take_arrivals(meeting); stream != NULL;) {
+        Stream *following = stream->next_at_meeting;
+        leave_collective(all, stream, start_ps, &latest);
+        stream = following;
+    }
+}
+
+void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
+{
+    const Trace *trace = all->roster->replay->jobs[timeline->job].trace;
+    const Program *program = trace_program(trace, all->roster->ranks[timeline->rank].program);
+    const Code *code = all->execution->code;
+    timeline->streams_left = timeline->stream_count;
+    timeline->round_start_ps = start_ps;
+    for (uint32_t index = 0; index < timeline->stream_count; index++) {
+        Stream *stream = &timeline->streams[index];
+        stream->frames[0] = (Frame){
+            &code->routines[code->first_routine[timeline->job] + program->streams[index]], 0, 1};
+        stream->depth = 1;
+        agenda_set(&all->agenda, stream->id, start_ps);
+    }
+}

@@ -1,0 +1,98 @@
+/* The state of one execution, private to execute.c (set-up and the event loop), streams.c (what a
+ * stream does) and stall.c (why none can go on).
+ *
+ * The agenda's ids are the group classes, for the ends of collectives, and then the streams. */
+#ifndef WEFT_REPLAY_TIMELINES_H
+#define WEFT_REPLAY_TIMELINES_H
+
+#include "replay/durations.h"
+#include "replay/execute.h"
+#include "replay/sharing.h"
+
+typedef struct {
+    const Routine *routine;
+    uint32_t next;
+    uint32_t runs_left;
+} Frame;
+
+/* Communication on the longest path that leads to a stream's present. */
+typedef struct {
+    SimTime ps[DIMENSION_COUNT];
+} Path;
+
+typedef struct Timeline Timeline;
+
+typedef struct Stream {
+    Timeline *timeline;
+    uint32_t id; /* on the agenda */
+    uint32_t index;
+    Frame *frames;
+    uint32_t depth;                /* 0 when the stream has ended */
+    const Instruction *blocked_on; /* a meeting or a wait; NULL if neither */
+    bool led;                      /* the next stretch's lead has been computed already */
+    Path path;
+    SimTime beside_end_ps;      /* of the compute that runs beside its collective */
+    double compute_share;       /* of its present sleep; 0 once checked for lost time */
+    SimTime background_mark_ps; /* Timeline.background_ps when that sleep began */
+    struct Stream *next_at_meeting;
+} Stream;
+
+typedef struct {
+    uint64_t count;
+    Stream *waiter;
+} Event;
+
+struct Timeline {
+    uint32_t rank; /* the one that stands for the class */
+    uint32_t job;
+    bool observed;
+    bool uneven; /* its compute is slowed or jittered */
+    Stream *streams;
+    uint32_t stream_count;
+    uint32_t streams_left;
+    Event *events;
+    SimTime round_start_ps;
+    uint64_t kernel_draws;
+    /* The time so far for which a collective of another stream has been running. */
+    SimTime background_ps;
+    SimTime background_since_ps;
+    uint32_t background_count;
+    Dimension background_dimension;
+    SimTime busy_ps;
+    SimTime busy_until_ps;
+};
+
+typedef struct {
+    Stream *arrivals; /* the latest first */
+    uint32_t arrival_count;
+    uint32_t member_count; /* classes, not ranks */
+    SimTime start_ps;
+    bool fluid;
+} Meeting;
+
+typedef struct {
+    const Execution *execution;
+    const Roster *roster;
+    const Classes *classes;
+    SimTime now_ps;
+    Agenda agenda;
+    Sharing *sharing;
+    Timeline *timelines; /* by rank class */
+    Stream *streams;
+    uint32_t stream_count;
+    Meeting *meetings;       /* by group class */
+    uint32_t timelines_left; /* of jobs that end */
+    Durations *durations[DIMENSION_COUNT];
+    Timing *timing;
+    GError *error;
+} Timelines;
+
+/* Puts every stream of the timeline at its start, to begin at start_ps. */
+void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps);
+void stream_wake(Timelines *all, Stream *stream);
+void meeting_end(Timelines *all, uint32_t group_class);
+
+/* Sets the error that says who waits for what. */
+void timelines_explain_stall(const Timelines *all, GError **error);
+
+#endif
