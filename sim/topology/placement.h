@@ -4,9 +4,7 @@
 #ifndef WEFT_TOPOLOGY_PLACEMENT_H
 #define WEFT_TOPOLOGY_PLACEMENT_H
 
-#include "core/error.h"
-#include "core/param.h"
-#include "topology/server.h"
+#include "topology/topology.h"
 
 typedef enum {
     PLACEMENT_PACKED,     /* the first free servers, in order */
@@ -34,9 +32,9 @@ typedef struct {
 /* The smallest cluster that holds the jobs, for topology_resolve. Reads no gpu_of_rank. */
 uint32_t placement_hosts_needed(const Server *server, const PlacedJob *jobs, uint32_t job_count);
 
-/* Jobs with a list choose first, then packed ones, then the rest, each kind in order. The cluster
- * may be larger than the jobs. */
-bool placement_assign(const Server *server, uint32_t host_count, uint64_t seed,
+/* Jobs with a list choose first, then packed, fragmented and random ones, each kind in order. The
+ * cluster may be larger than the jobs. Servers with a host that is down are passed over. */
+bool placement_assign(const Topology *topology, const Server *server, uint64_t seed,
                       const PlacedJob *jobs, uint32_t job_count, GError **error);
 
 #endif

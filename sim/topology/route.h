@@ -42,7 +42,7 @@ struct Routes {
     /* By coordinates: a list for each kind of switch, state, first wrong field and its error. */
     uint32_t state_stride;
     uint32_t field_centre[ADDRESS_FIELDS + 1];
-    /* By table, if not NULL: the list for each switch, state and target. */
+    /* By table, if not NULL: the list for each state, switch and target. */
     uint32_t *table;
     GHashTable *pool; /* owns the candidates */
 };
@@ -57,7 +57,7 @@ static inline const Route *route_find(const Topology *topology, uint32_t at_swit
 {
     const Routes *routes = topology->routes;
     if (routes->table != NULL) {
-        const size_t row = (size_t)at_switch * routes->state_count + state;
+        const size_t row = (size_t)state * topology->switch_count + at_switch;
         return &routes->lists[routes->table[row * topology->target_count + target]];
     }
     const Switch *here = &topology->switches[at_switch];
@@ -84,7 +84,7 @@ uint32_t route_last_port(const Topology *topology, uint32_t at_switch, uint32_t 
 uint32_t route_first_ports(const Topology *topology, uint32_t source_host,
                            uint32_t destination_host, uint32_t *ports);
 
-/* False only on a fabric from a file, such as one whose rails do not meet. */
+/* False only where a host is down, or on a fabric from a file whose parts do not meet. */
 bool route_exists(const Topology *topology, uint32_t source_host, uint32_t destination_host);
 
 /* A path from host to host on an empty fabric, the links of both hosts included. */

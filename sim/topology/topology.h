@@ -76,11 +76,14 @@ struct Topology {
 };
 
 /* Takes a resolved config. `seed` draws the faults that are given as a fraction. Fails on a fault
- * that names nothing, and on faults that cut the fabric. */
+ * that names nothing, and on faults that cut a generated fabric between hosts that are up. */
 Topology *topology_new(const TopologyConfig *config, const Server *server, uint64_t seed,
                        GError **error);
 void topology_free(Topology *topology);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Topology, topology_free)
+
+/* False if every link of the host has failed. */
+bool topology_host_is_up(const Topology *topology, uint32_t host);
 
 /* "host 12", "switch 3"; and "switch 3 -> switch 40". The caller frees them. */
 char *topology_node_name(const Topology *topology, uint32_t node);

@@ -43,6 +43,7 @@ typedef struct {
 
 /* Relative units. */
 typedef struct {
+    double chassis;
     double switch_port;
     double transceiver;
     double fibre_per_m;
@@ -86,9 +87,12 @@ static inline uint32_t server_hosts_for_gpus(const Server *server, uint32_t gpus
 }
 
 /* Sizes the fabric for network.hosts, or for needed_hosts where that is "auto", and fills in the
- * shape. With needed_hosts 0, the keys alone must give the size. Resolving again changes nothing.
+ * shape. A file gives its own size. Resolving again changes nothing.
  */
 bool topology_resolve(TopologyConfig *config, const Server *server, uint32_t needed_hosts,
                       GError **error);
+
+/* The delay of a cable to a host of a generated fabric. */
+SimTime topology_host_delay_ps(const TopologyConfig *config);
 
 #endif

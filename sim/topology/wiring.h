@@ -1,0 +1,42 @@
+/* Collects switches and cables in any order, and lays them out as a Topology. Private to this
+ * folder. */
+#ifndef WEFT_TOPOLOGY_WIRING_H
+#define WEFT_TOPOLOGY_WIRING_H
+
+#include "topology/topology.h"
+
+typedef struct {
+    LinkTier tier;
+    double gbps;
+    SimTime delay_ps;
+} Cable;
+
+/* A switch, and one of its ports to other switches. */
+typedef struct {
+    uint32_t node;
+    uint32_t port;
+} Socket;
+
+typedef struct Wiring Wiring;
+
+Wiring *wiring_new(uint32_t host_count);
+void wiring_free(Wiring *wiring);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Wiring, wiring_free)
+
+/* The cable that the keys give a tier, and its length. */
+Cable wiring_cable(const TopologyConfig *config, LinkTier tier);
+double wiring_cable_m(const TopologyConfig *config, LinkTier tier);
+
+/* Switches are numbered as they are added. Switches of a `kind` share their route lists. */
+void wiring_add_switch(Wiring *wiring, uint64_t address, uint32_t kind, uint32_t level,
+                       uint32_t group);
+
+/* A switch's sockets must end up numbered from 0 with no gap. */
+void wiring_link(Wiring *wiring, Socket a, Socket b, Cable cable);
+void wiring_attach(Wiring *wiring, uint32_t host, uint32_t at_switch, Cable cable);
+
+/* Fills in the graph. A switch's route_base holds its kind, and a host's target its first switch.
+ */
+void wiring_lay_out(const Wiring *wiring, Topology *topology);
+
+#endif
