@@ -1,0 +1,84 @@
+#include "cli/cli.h"
+#include "report/report.h"
+
+#include <stdio.h>
+
+extern const Command report_command;
+
+static void add_texts(cJSON *json, const char *key, const GPtrArray *texts)
+{
+    cJSON *list = cJSON_AddArrayToObject(json, key);
+    for (guint i = 0; i < texts->len; i++) {
+        cJSON_AddItemToArray(list, cJSON_CreateString(texts->pdata[i]));
+    }
+}
+
+static void print_json(const Report *report, const char *page)
+{
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    json_put_text(json, "report", page);
+    json_put_number(json, "runs", report->results->rows->len);
+    json_put_number(json, "missing", report->missing == NULL ? 0 : report->missing->rows->len);
+    add_texts(json, "warnings", report->warnings);
+    add_texts(json, "findings", report->findings);
+    cJSON *figures = cJSON_AddArrayToObject(json, "figures");
+    for (guint i = 0; i < report->figures->len; i++) {
+        cJSON_AddItemToArray(figures, cJSON_CreateString(figure_name(report->figures->pdata[i])));
+    }
+    cli_print_json(json);
+}
+
+static bool run(char **argv, GError **error)
+{
+    g_auto(CliArgs) args = {0};
+    g_auto(GStrv) by = NULL;
+    g_autofree char *measure = NULL;
+    const GOptionEntry entries[] = {
+        {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &by,
+         "Also draw a figure grouped by this column of results.csv; may repeat", "KEY"},
+        {"measure", 0, 0, G_OPTION_ARG_FILENAME, &measure, "The column that --by draws", "COLUMN"},
+        {NULL, 0, 0, 0, NULL, NULL, NULL}};
+    if (!cli_parse(&report_command, argv, entries, &args, error)) {
+        return false;
+    }
+    if (measure != NULL && by == NULL) {
+        return fail_input(error, "--measure needs --by, to say what to draw it against");
+    }
+    g_autoptr(Report) report =
+        report_new(&(ReportRequest){cli_argument(&args, 0), by, measure}, error);
+    if (report == NULL) {
+        return false;
+    }
+    for (guint i = 0; i < report->warnings->len; i++) {
+        cli_note("%s", (const char *)report->warnings->pdata[i]);
+    }
+    if (!report_write(report, error)) {
+        return false;
+    }
+    g_autofree char *page = g_build_filename(report->directory, "report.html", NULL);
+    if (args.json) {
+        print_json(report, page);
+        return true;
+    }
+    for (guint i = 0; i < report->findings->len; i++) {
+        printf("- %s\n", (const char *)report->findings->pdata[i]);
+    }
+    printf("Wrote %s and %u figure%s.\n", page, report->figures->len,
+           report->figures->len == 1 ? "" : "s");
+    return true;
+}
+
+const Command report_command = {
+    .name = "report",
+    .usage = "OUT",
+    .summary = "Draw a sweep's figures and write OUT/report.html",
+    .details =
+        "Reads OUT/results.csv. Each figure goes to OUT/figures as SVG, PNG and PDF, with its\n"
+        "data and its gnuplot script. A figures.json in the swept directory chooses them.",
+    .example = "  weft report results\n"
+               "  weft report results --by model --measure overhead",
+    .common = CLI_JSON,
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .run = run,
+};

@@ -1,0 +1,265 @@
+#include "core/text.h"
+#include "report/chart_private.h"
+#include "report/measures.h"
+#include "report/statistics.h"
+
+#include <math.h>
+
+/* More than this cannot be read on one sheet. */
+#define PANELS_MAX 24
+#define SERIES_MAX 48
+/* A line with more points goes without symbols. */
+#define SYMBOLS_MAX 24
+
+typedef struct {
+    const cJSON *json;
+    const Dataset *results;
+    Figure *figure;
+    ChartKind kind;
+    const char *x;
+    const char *series;
+    const char *panels;
+    const cJSON *relative_to;
+    bool categories; /* x is not a scale of numbers */
+    guint least;     /* rows on one point */
+    guint most;
+    bool intervals; /* some point shows a run's own error */
+} Chart;
+
+static bool all_numbers(const Rows *rows, const char *column)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        if (isnan(row_number(rows->pdata[i], column))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static double value_of(const Chart *chart, const Row *row, const char *y)
+{
+    if (chart->relative_to == NULL) {
+        return measure_value(row, y);
+    }
+    const Row *baseline = chart_baseline(chart->relative_to, chart->results, row);
+    return baseline == NULL ? NAN : row_number(row, y) / row_number(baseline, y);
+}
+
+static void add_point(Chart *chart, Series *series, double x, const Rows *rows, const char *y)
+{
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    for (guint i = 0; i < rows->len; i++) {
+        const double value = value_of(chart, rows->pdata[i], y);
+        if (!isfinite(value)) {
+            continue;
+        }
+        g_array_append_val(values, value);
+        if (chart->kind == CHART_BOX || chart->kind == CHART_POINTS) {
+            series_add(series, (Point){x, value, .note = row_text(rows->pdata[i], "name")});
+        }
+    }
+    const Summary summary = summarise(values);
+    if (summary.count == 0) {
+        return;
+    }
+    chart->least = MIN(chart->least, summary.count);
+    chart->most = MAX(chart->most, summary.count);
+    if (chart->kind == CHART_BOX || chart->kind == CHART_POINTS) {
+        return;
+    }
+    g_autofree char *note = g_strdup_printf("mean of %u", summary.count);
+    Point point = {x, summary.mean, chart->kind == CHART_STACK ? 0 : summary.sd, .note = note};
+    if (rows->len == 1) {
+        g_autofree char *interval = g_strconcat(y, "_ci95", NULL);
+        point.error =
+            summary.mean * row_number(rows->pdata[0], interval) / row_number(rows->pdata[0], y);
+        point.note = row_text(rows->pdata[0], "name");
+        chart->intervals |= point.error > 0;
+    }
+    series_add(series, point);
+}
+
+static void add_series(Chart *chart, Panel *panel, const char *label, const Rows *rows,
+                       const char *y)
+{
+    static const Mark marks[] = {MARK_BARS, MARK_LINE_POINTS, MARK_POINTS, MARK_BOX, MARK_STACK};
+    g_autoptr(Texts) xs = rows_values(rows, chart->x);
+    const bool dense = chart->kind == CHART_LINES && xs->len > SYMBOLS_MAX;
+    Series *series = panel_series(panel, label, dense ? MARK_LINE : marks[chart->kind]);
+    for (guint i = 0; i < xs->len; i++) {
+        g_autoptr(Rows) here = rows_where(rows, chart->x, xs->pdata[i]);
+        const double x = chart->categories
+                             ? panel_category(panel, value_title(chart->x, xs->pdata[i]))
+                             : measure_value(here->pdata[0], chart->x);
+        add_point(chart, series, x, here, y);
+    }
+}
+
+/* A bare number or truth value says little, so it comes with its key. */
+static char *group_title(const char *column, const char *value)
+{
+    double number = 0;
+    if (text_to_double(value, &number) || strcmp(value, "true") == 0 ||
+        strcmp(value, "false") == 0) {
+        const char *title = measure_of(column).title;
+        const char *dot = strrchr(title, '.');
+        return g_strdup_printf("%s %s", dot == NULL ? title : dot + 1, value);
+    }
+    return *value == '\0' ? NULL : g_strdup(value_title(column, value));
+}
+
+static char *y_label(const Chart *chart, int index)
+{
+    const char *given = chart_text_at(json_at(chart->json, "y_label"), index);
+    const char *y = chart_text_at(json_at(chart->json, "y"), index);
+    if (given != NULL) {
+        return g_strdup(given);
+    }
+    if (chart->relative_to != NULL) {
+        return g_strdup_printf("%s (ratio to baseline)", measure_of(y).title);
+    }
+    const Measure measure = measure_of(y);
+    if (chart->kind == CHART_STACK) {
+        return g_strdup_printf("Total%s%s%s", *measure.unit == '\0' ? "" : " (", measure.unit,
+                               *measure.unit == '\0' ? "" : ")");
+    }
+    return measure_label(y);
+}
+
+static Panel *add_panel(const Chart *chart, const Rows *rows, const char *value, int y_index)
+{
+    const bool bytes = text_same_name(chart->x, "bytes");
+    const bool log_x = cJSON_IsTrue(json_at(chart->json, "log_x"));
+    const bool bars = chart->kind == CHART_BARS || chart->kind == CHART_STACK;
+    const bool self_evident =
+        chart->categories && !all_numbers(rows, chart->x) && strchr(chart->x, '.') == NULL;
+    g_autofree char *title = group_title(chart->panels, value);
+    g_autofree char *x = self_evident ? g_strdup("") : measure_label(chart->x);
+    g_autofree char *y = y_label(chart, y_index);
+    const Scale x_log_scale = text_same_name(chart->x, "world_size") ? SCALE_LOG2 : SCALE_LOG;
+    const PanelSpec spec = {title,
+                            {json_text_at(chart->json, "x_label", x), bytes   ? SCALE_BYTES
+                                                                      : log_x ? x_log_scale
+                                                                              : SCALE_LINEAR},
+                            {y, cJSON_IsTrue(json_at(chart->json, "log_y")) ? SCALE_LOG
+                                : chart->relative_to != NULL && !bars       ? SCALE_LINEAR
+                                                                            : SCALE_FROM_ZERO},
+                            NULL};
+    Panel *panel = figure_add_panel(chart->figure, &spec);
+    g_autoptr(Texts) xs = rows_values(rows, chart->x);
+    for (guint i = 0; chart->categories && i < xs->len; i++) {
+        panel_category(panel, value_title(chart->x, xs->pdata[i]));
+    }
+    return panel;
+}
+
+static void add_panels(Chart *chart, const Rows *rows, const char *value)
+{
+    const cJSON *ys = json_at(chart->json, "y");
+    g_autoptr(Texts) series = rows_values(rows, chart->series);
+    Panel *panel = NULL;
+    for (int i = 0; chart_text_at(ys, i) != NULL; i++) {
+        const char *y = chart_text_at(ys, i);
+        if (i == 0 || chart->kind != CHART_STACK) {
+            panel = add_panel(chart, rows, value, i);
+        }
+        for (guint j = 0; j < series->len; j++) {
+            g_autoptr(Rows) own = rows_where(rows, chart->series, series->pdata[j]);
+            g_autofree char *label = group_title(chart->series, series->pdata[j]);
+            add_series(chart, panel, chart->kind == CHART_STACK ? measure_of(y).title : label, own,
+                       y);
+        }
+    }
+}
+
+static void set_caption(const Chart *chart)
+{
+    g_autoptr(GString) caption = g_string_new(json_text_at(chart->json, "caption", ""));
+    g_autofree char *count = chart->least < chart->most
+                                 ? g_strdup_printf("%u to %u", chart->least, chart->most)
+                                 : g_strdup_printf("%u", chart->most);
+    const char *what = json_at(chart->json, "table") != NULL ? "samples" : "runs";
+    if (chart->kind == CHART_BOX) {
+        g_string_append_printf(caption, " A box spans the quartiles of n = %s %s.", count, what);
+    } else if (chart->most <= 1 || chart->kind == CHART_POINTS) {
+        g_string_append(caption, " Each value is from one run.");
+    } else {
+        g_string_append_printf(
+            caption, " Each value is the mean of n = %s %s%s.", count, what,
+            chart->kind == CHART_STACK ? "" : ", with one standard deviation across them");
+    }
+    if (chart->intervals) {
+        g_string_append(caption, " A single run's error bar is its 95% interval.");
+    }
+    figure_set_caption(chart->figure, "%s", g_strstrip(caption->str));
+}
+
+static ChartKind kind_of(const cJSON *json, const Rows *rows)
+{
+    const char *usual = all_numbers(rows, json_text_at(json, "x", "")) ? "lines" : "bars";
+    return (ChartKind)text_find_name(chart_kind_names, json_text_at(json, "kind", usual));
+}
+
+static bool check_groups(const Rows *rows, const char *column, guint most, const char *what,
+                         GError **error)
+{
+    g_autoptr(Texts) values = rows_values(rows, column);
+    return values->len <= most ||
+           fail_input(error,
+                      "\"%s\" has %u values, and a figure holds %u %s: narrow it with \"where\"",
+                      column, values->len, most, what);
+}
+
+Figure *chart_figure(const cJSON *json, const Dataset *results, const char *directory,
+                     GError **error)
+{
+    const char *name = json_text_at(json, "name", "");
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)dataset_free);
+    g_autoptr(Rows) rows = chart_rows(json, results, directory, tables, error);
+    Chart chart = {
+        .json = json,
+        .results = results,
+        .x = json_text_at(json, "x", ""),
+        .series = json_text_at(json, "series", NULL),
+        .panels = json_text_at(json, "panels", NULL),
+        .relative_to = json_at(json, "relative_to"),
+        .least = G_MAXUINT,
+    };
+    if (rows == NULL || !check_groups(rows, chart.panels, PANELS_MAX, "panels", error) ||
+        !check_groups(rows, chart.series, SERIES_MAX, "series", error)) {
+        g_prefix_error(error, "figure \"%s\": ", name);
+        return NULL;
+    }
+    chart.figure = figure_new(name, json_text_at(json, "title", name));
+    chart.kind = kind_of(json, rows);
+    chart.categories =
+        (chart.kind != CHART_LINES && chart.kind != CHART_POINTS) || !all_numbers(rows, chart.x);
+    g_autoptr(Texts) panels = rows_values(rows, chart.panels);
+    for (guint i = 0; i < panels->len; i++) {
+        g_autoptr(Rows) own = rows_where(rows, chart.panels, panels->pdata[i]);
+        add_panels(&chart, own, panels->pdata[i]);
+    }
+    set_caption(&chart);
+    return chart.figure;
+}
+
+cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure)
+{
+    g_autofree char *name = g_strdup_printf("%s-by-%s", measure, key);
+    g_autofree char *title = g_strdup_printf("%s by %s", measure_of(measure).title, key);
+    g_autoptr(Texts) architectures = rows_values(results->rows, "architecture");
+    cJSON *chart = cJSON_CreateObject();
+    json_put_text(chart, "name", name);
+    json_put_text(chart, "title", title);
+    json_put_text(chart, "x", key);
+    json_put_text(chart, "y", measure);
+    if (dataset_has(results, "topology")) {
+        json_put_text(chart, "series", "topology");
+    }
+    if (architectures->len > 1 && !text_same_name(key, "architecture")) {
+        json_put_text(chart, "panels", "architecture");
+    }
+    const Summary x = summarise_column(results->rows, key);
+    cJSON_AddBoolToObject(chart, "log_x", x.min > 0 && x.max >= 16 * x.min);
+    return chart;
+}

@@ -1,0 +1,116 @@
+/* The shape of figures.json. */
+#include "core/text.h"
+#include "report/chart_private.h"
+
+#define LIST_OR_TEXT (cJSON_Array | cJSON_String)
+#define BOOLEAN (cJSON_True | cJSON_False)
+
+typedef struct {
+    const char *key;
+    int types;
+    const char *wanted;
+} Field;
+
+static const Field file_fields[] = {
+    {"title", cJSON_String, "text"},
+    {"comment", LIST_OR_TEXT, "text"},
+    {"figures", cJSON_Array, "a list of figures"},
+    {NULL, 0, NULL},
+};
+
+static const Field chart_fields[] = {
+    {"name", cJSON_String, "text"},
+    {"title", cJSON_String, "text"},
+    {"caption", cJSON_String, "text"},
+    {"comment", LIST_OR_TEXT, "text"},
+    {"kind", cJSON_String, "text"},
+    {"x", cJSON_String, "a column"},
+    {"y", LIST_OR_TEXT, "a column or a list of them"},
+    {"series", cJSON_String, "a column"},
+    {"panels", cJSON_String, "a column"},
+    {"where", cJSON_Object, "an object of columns and values"},
+    {"relative_to", cJSON_Object, "an object of columns and values"},
+    {"x_label", cJSON_String, "text"},
+    {"y_label", LIST_OR_TEXT, "text, or a list with one for each y"},
+    {"log_x", BOOLEAN, "true or false"},
+    {"log_y", BOOLEAN, "true or false"},
+    {"table", cJSON_String, "text"},
+    {NULL, 0, NULL},
+};
+
+const char *const chart_kind_names[] = {"bars", "lines", "points", "box", "stack", NULL};
+
+static bool check_fields(const cJSON *object, const Field *fields, GError **error)
+{
+    if (!cJSON_IsObject(object)) {
+        return fail_input(error, "must be an object");
+    }
+    const char *keys[G_N_ELEMENTS(chart_fields)] = {NULL};
+    for (size_t i = 0; fields[i].key != NULL; i++) {
+        keys[i] = fields[i].key;
+    }
+    for (const cJSON *item = object->child; item != NULL; item = item->next) {
+        const char *nearest = text_nearest(keys, item->string);
+        if (g_ascii_strcasecmp(nearest, item->string) != 0) {
+            return fail_input(error, "unknown key \"%s\"; the nearest is \"%s\"", item->string,
+                              nearest);
+        }
+        const Field *field = &fields[text_find_name(keys, nearest)];
+        if ((item->type & field->types) == 0) {
+            return fail_input(error, "\"%s\" must be %s", field->key, field->wanted);
+        }
+    }
+    return true;
+}
+
+static bool check_texts(const cJSON *chart, const char *key, GError **error)
+{
+    const cJSON *list = json_at(chart, key);
+    bool texts = !cJSON_IsArray(list) || list->child != NULL;
+    for (const cJSON *item = list == NULL ? NULL : list->child; item != NULL; item = item->next) {
+        texts &= cJSON_IsString(item);
+    }
+    return texts || fail_input(error, "the list \"%s\" must hold one text or more", key);
+}
+
+static bool check_chart(const cJSON *chart, GError **error)
+{
+    if (!check_fields(chart, chart_fields, error) || !check_texts(chart, "y", error) ||
+        !check_texts(chart, "y_label", error)) {
+        return false;
+    }
+    if (json_at(chart, "name") == NULL || json_at(chart, "x") == NULL ||
+        json_at(chart, "y") == NULL) {
+        return fail_input(error, "needs \"name\", \"x\" and \"y\"");
+    }
+    const char *kind = json_text_at(chart, "kind", "bars");
+    if (text_find_name(chart_kind_names, kind) < 0) {
+        return fail_input(error, "kind \"%s\" is none of bars, lines, points, box and stack", kind);
+    }
+    if (text_same_name(kind, "stack") && json_at(chart, "series") != NULL) {
+        return fail_input(error,
+                          "the layers of a stack are its series: use \"panels\" for \"series\"");
+    }
+    if (json_at(chart, "table") != NULL && json_at(chart, "relative_to") != NULL) {
+        return fail_input(error, "\"relative_to\" compares runs, so it cannot go with \"table\"");
+    }
+    return true;
+}
+
+bool chart_check_file(const cJSON *file, const char *path, GError **error)
+{
+    if (!check_fields(file, file_fields, error)) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
+    const cJSON *charts = json_at(file, "figures");
+    int number = 1;
+    for (const cJSON *chart = charts == NULL ? NULL : charts->child; chart != NULL;
+         chart = chart->next, number++) {
+        if (!check_chart(chart, error)) {
+            g_prefix_error(error, "%s: figure %d: ", path, number);
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+/* What the files behind chart.h share. */
+#ifndef WEFT_REPORT_CHART_PRIVATE_H
+#define WEFT_REPORT_CHART_PRIVATE_H
+
+#include "report/chart.h"
+
+typedef enum { CHART_BARS, CHART_LINES, CHART_POINTS, CHART_BOX, CHART_STACK } ChartKind;
+
+/* NULL-terminated, by kind. */
+extern const char *const chart_kind_names[];
+
+/* The rows that a description plots: runs, or the lines of their tables, which join `tables`
+ * (Dataset). Checks every column that it names. */
+Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directory,
+                 GPtrArray *tables, GError **error);
+
+/* The run that has the values of `relative_to` and is otherwise like `row`; NULL if none is. */
+const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, const Row *row);
+
+/* Of a text, or of a list of texts; NULL past the end. */
+const char *chart_text_at(const cJSON *text_or_list, int index);
+
+#endif

@@ -1,0 +1,163 @@
+/* Picks the rows that a described figure plots. */
+#include "core/text.h"
+#include "report/chart_private.h"
+
+const char *chart_text_at(const cJSON *text_or_list, int index)
+{
+    if (cJSON_IsArray(text_or_list)) {
+        return cJSON_GetStringValue(cJSON_GetArrayItem(text_or_list, index));
+    }
+    return index == 0 ? cJSON_GetStringValue(text_or_list) : NULL;
+}
+
+static bool has_value(const Row *row, const char *column, const cJSON *value)
+{
+    if (cJSON_IsString(value)) {
+        return row_is(row, column, value->valuestring);
+    }
+    g_autofree char *text = json_print_compact(value);
+    return row_is(row, column, text);
+}
+
+/* Conditions on columns that the row lacks are left to the rows of its tables. */
+static bool meets(const Row *row, const cJSON *conditions)
+{
+    const cJSON *condition = NULL;
+    cJSON_ArrayForEach(condition, conditions)
+    {
+        bool met = !row_has(row, condition->string) || has_value(row, condition->string, condition);
+        for (const cJSON *item = condition->child; item != NULL; item = item->next) {
+            met |= has_value(row, condition->string, item);
+        }
+        if (!met) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_column(const char *column, const Dataset *results, const Dataset *table,
+                         GError **error)
+{
+    if (column == NULL || dataset_has(results, column) ||
+        (table != NULL && dataset_has(table, column))) {
+        return true;
+    }
+    g_autoptr(Texts) known = g_ptr_array_copy(results->columns, NULL, NULL);
+    if (table != NULL) {
+        g_ptr_array_extend(known, table->columns, NULL, NULL);
+    }
+    g_ptr_array_add(known, NULL);
+    return fail_input(error, "%s has no column \"%s\"; the nearest is \"%s\"",
+                      table != NULL ? table->path : results->path, column,
+                      text_nearest((const char *const *)known->pdata, column));
+}
+
+static bool check_columns(const cJSON *chart, const Dataset *results, const Dataset *table,
+                          GError **error)
+{
+    static const char *const keys[] = {"x", "y", "series", "panels", "where", "relative_to"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const cJSON *value = json_at(chart, keys[i]);
+        if (!check_column(cJSON_GetStringValue(value), results, table, error)) {
+            return false;
+        }
+        const cJSON *item = NULL;
+        cJSON_ArrayForEach(item, value)
+        {
+            if (!check_column(cJSON_IsObject(value) ? item->string : item->valuestring, results,
+                              table, error)) {
+                return false;
+            }
+        }
+    }
+    const cJSON *y = json_at(chart, "y");
+    for (int i = 0; chart_text_at(y, i) != NULL; i++) {
+        if (!dataset_check_numbers(table != NULL ? table : results, chart_text_at(y, i), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A run without the table adds nothing. */
+static bool add_table(const cJSON *chart, const Dataset *results, const char *directory,
+                      const Row *run, GPtrArray *tables, GError **error)
+{
+    g_autofree char *name =
+        g_strdup_printf("%s.%s.csv", row_text(run, "name"), json_text_at(chart, "table", ""));
+    g_autofree char *path = g_build_filename(directory, "runs", g_strdelimit(name, "/", '_'), NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return true;
+    }
+    Dataset *table = dataset_read(path, run, error);
+    if (table == NULL) {
+        return false;
+    }
+    g_ptr_array_add(tables, table);
+    return check_columns(chart, results, table, error);
+}
+
+static void add_rows_that_meet(Rows *selected, const Rows *rows, const cJSON *conditions)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        if (meets(rows->pdata[i], conditions)) {
+            g_ptr_array_add(selected, rows->pdata[i]);
+        }
+    }
+}
+
+Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directory,
+                 GPtrArray *tables, GError **error)
+{
+    const cJSON *where = json_at(chart, "where");
+    g_autoptr(Rows) runs = g_ptr_array_new();
+    add_rows_that_meet(runs, results->rows, where);
+    if (json_at(chart, "table") == NULL) {
+        return check_columns(chart, results, NULL, error) ? g_steal_pointer(&runs) : NULL;
+    }
+    for (guint i = 0; i < runs->len; i++) {
+        if (!add_table(chart, results, directory, runs->pdata[i], tables, error)) {
+            return NULL;
+        }
+    }
+    Rows *lines = g_ptr_array_new();
+    for (guint i = 0; i < tables->len; i++) {
+        add_rows_that_meet(lines, ((const Dataset *)tables->pdata[i])->rows, where);
+    }
+    return lines;
+}
+
+static guint count_differences(const Row *a, const Row *b, const Texts *columns,
+                               const cJSON *ignored)
+{
+    guint count = 0;
+    for (guint i = 0; i < columns->len; i++) {
+        const char *column = columns->pdata[i];
+        count +=
+            cJSON_GetObjectItem(ignored, column) == NULL && !row_is(a, column, row_text(b, column));
+    }
+    return count;
+}
+
+const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, const Row *row)
+{
+    static const char *const identity[] = {"model", "architecture", "world_size", "topology"};
+    g_autoptr(Texts) setup = dataset_setup_columns(results);
+    g_autoptr(Texts) binding = dataset_swept_columns(results);
+    for (size_t i = 0; i < G_N_ELEMENTS(identity); i++) {
+        g_ptr_array_add(binding, (void *)identity[i]);
+    }
+    /* Other columns, such as a degree, may follow from the one that differs. */
+    const Row *nearest = NULL;
+    guint fewest = G_MAXUINT;
+    for (guint i = 0; i < results->rows->len; i++) {
+        const Row *other = results->rows->pdata[i];
+        if (meets(other, relative_to) && count_differences(row, other, binding, relative_to) == 0) {
+            const guint differences = count_differences(row, other, setup, relative_to);
+            nearest = differences < fewest ? other : nearest;
+            fewest = MIN(fewest, differences);
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,64 @@
+/* The rows of a sweep's results.csv, or of another table with a header, and ways to pick from
+ * them. Columns before `kind` describe a run's setup, and those after it are its measures.
+ * Names of columns and values ignore case. */
+#ifndef WEFT_REPORT_DATASET_H
+#define WEFT_REPORT_DATASET_H
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+typedef struct Row Row;
+
+/* Of Row. A selection borrows its rows from the dataset. */
+typedef GPtrArray Rows;
+/* Of const char *, borrowed likewise. */
+typedef GPtrArray Texts;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, g_ptr_array_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Texts, g_ptr_array_unref)
+
+typedef struct {
+    char *path;
+    Texts *columns;
+    Rows *rows;
+    GHashTable *index_of_column;
+    GStringChunk *strings;
+} Dataset;
+
+/* A row answers for the columns that its table lacks from `parent`, which may be NULL. */
+Dataset *dataset_read(const char *path, const Row *parent, GError **error);
+void dataset_free(Dataset *dataset);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
+
+bool dataset_has(const Dataset *dataset, const char *column);
+
+/* Fails, naming the line, on a cell of the column that is neither empty nor a finite number. */
+bool dataset_check_numbers(const Dataset *dataset, const char *column, GError **error);
+
+/* The columns of the setup, apart from the run's name and case. */
+Texts *dataset_setup_columns(const Dataset *dataset);
+
+/* Those of them that the sweep added as axes, and that take more than one value. */
+Texts *dataset_swept_columns(const Dataset *dataset);
+
+bool row_has(const Row *row, const char *column);
+/* "" where the column is absent or the cell empty. */
+const char *row_text(const Row *row, const char *column);
+/* NAN where there is no number. */
+double row_number(const Row *row, const char *column);
+/* Numbers are equal by value, and texts in any case. */
+bool row_is(const Row *row, const char *column, const char *value);
+
+/* A NULL column selects every row. */
+Rows *rows_where(const Rows *rows, const char *column, const char *value);
+
+/* The distinct values of a column: numbers ascending, topologies in their usual order, and others
+ * as they first appear. A NULL column has the one value "". */
+Texts *rows_values(const Rows *rows, const char *column);
+
+bool rows_have_numbers(const Rows *rows, const char *column);
+
+/* The row with the greatest (or least) number in the column; NULL if none has one. */
+const Row *rows_extreme(const Rows *rows, const char *column, bool greatest);
+
+#endif

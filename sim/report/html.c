@@ -1,0 +1,131 @@
+#include "report/html.h"
+
+#include "report/measures.h"
+
+#include <math.h>
+
+static const char style[] =
+    "body{font:16px/1.5 system-ui,Helvetica,Arial,sans-serif;color:#1c2128;background:#fff;"
+    "max-width:68rem;margin:0 auto;padding:1rem 1rem 4rem}\n"
+    "h1{font-size:1.7rem;line-height:1.2;margin:1rem 0 .3rem}\n"
+    "h2{font-size:1.25rem;margin:2.4rem 0 .6rem;border-bottom:1px solid #d0d7de}\n"
+    "h1,p,li,figcaption{overflow-wrap:anywhere}\n"
+    "p,li{max-width:50rem}li{margin:.4rem 0}ul{padding-left:1.2rem}\n"
+    "nav a{margin-right:1rem;display:inline-block}a{color:#1b4679}\n"
+    ".note,figcaption{color:#4a535e;font-size:.9rem}\n"
+    ".warning{background:#fff4d6;border-left:4px solid #b97700;padding:.1rem 1rem;margin:1rem 0}\n"
+    "figure{margin:1.5rem 0 2.5rem;max-width:52rem;break-inside:avoid}img{width:100%;height:auto}\n"
+    ".scroll{overflow:auto;max-height:85vh}\n"
+    "table{border-collapse:collapse;font-size:.85rem;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:.25rem .55rem;text-align:left;border-bottom:1px solid #e4e8ec}\n"
+    "td{white-space:nowrap}tbody tr:hover{background:#f3f6f9}.n{text-align:right}\n"
+    "th{position:sticky;top:0;background:#eef1f4;vertical-align:bottom;cursor:pointer}\n"
+    "th button{all:unset}th button:focus-visible{outline:2px solid #1b4679}\n"
+    "th[aria-sort=ascending]::after{content:' ▲'}th[aria-sort=descending]::after{content:' ▼'}\n"
+    "input{font:inherit;padding:.3rem .5rem;width:22rem;max-width:90%}\n"
+    ".bar{display:flex;width:13rem;height:.9rem}.key{white-space:nowrap;margin-right:.7rem}\n"
+    ".key i{display:inline-block;width:.8rem;height:.8rem;margin-right:.25rem}\n"
+    "i{print-color-adjust:exact}\n"
+    ".p0{background:#d4d4d4}.p1{background:#8a8f98}.p2{background:#4b2a7b}.p3{background:#e79ac4}\n"
+    ".p4{background:#e6ab02}.p5{background:#2a8fbd}.p6{background:#c2334d}.p7{background:#2d6a2e}\n"
+    "@media print{nav,input{display:none}.scroll{max-height:none;overflow:visible}}\n";
+
+static const char script[] =
+    "/** @type {(cell: HTMLTableCellElement) => string} */\n"
+    "const keyOf = cell => cell.dataset.v ?? cell.textContent;\n"
+    "/** @type {(a: string, b: string, sign: number) => number} */\n"
+    "const byNumber = (a, b, sign) => (a === '') - (b === '') || sign * (a - b);\n"
+    "/** @type {(a: string, b: string, sign: number) => number} */\n"
+    "const byText = (a, b, sign) => sign * a.localeCompare(b, 'en', {numeric: true});\n"
+    "for (const head of document.querySelectorAll('th')) {\n"
+    "  head.onclick = () => {\n"
+    "    const sign = head.getAttribute('aria-sort') === 'ascending' ? -1 : 1;\n"
+    "    const body = head.closest('table').tBodies[0], column = head.cellIndex;\n"
+    "    const order = 'v' in (body.rows[0]?.cells[column].dataset ?? {}) ? byNumber : byText;\n"
+    "    for (const other of head.parentNode.cells) { other.removeAttribute('aria-sort'); }\n"
+    "    head.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');\n"
+    "    body.append(...[...body.rows].sort(\n"
+    "      (a, b) => order(keyOf(a.cells[column]), keyOf(b.cells[column]), sign)));\n"
+    "  };\n"
+    "}\n"
+    "for (const input of document.querySelectorAll('input[data-table]')) {\n"
+    "  input.oninput = () => {\n"
+    "    const words = input.value.toLowerCase().split(/\\s+/);\n"
+    "    const rows = [...document.getElementById(input.dataset.table).tBodies[0].rows];\n"
+    "    for (const row of rows) {\n"
+    "      const text = [...row.cells].filter(cell => !('v' in cell.dataset))\n"
+    "        .map(keyOf).join(' ').toLowerCase();\n"
+    "      row.hidden = !words.every(word => text.includes(word));\n"
+    "    }\n"
+    "    input.nextElementSibling.textContent =\n"
+    "      `${rows.filter(row => !row.hidden).length} of ${rows.length}`;\n"
+    "  };\n"
+    "}\n";
+
+void html_printf(GString *page, const char *markup, ...)
+{
+    va_list arguments;
+    va_start(arguments, markup);
+    g_autofree char *text = g_markup_vprintf_escaped(markup, arguments);
+    va_end(arguments);
+    g_string_append(page, text);
+}
+
+void html_begin(GString *page, const char *title)
+{
+    html_printf(page,
+                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                "<title>%s</title>\n",
+                title);
+    g_string_append_printf(page, "<style>\n%s</style>\n</head>\n<body>\n", style);
+    html_printf(page, "<h1>%s</h1>\n", title);
+}
+
+void html_end(GString *page)
+{
+    g_string_append_printf(page, "<script>\n%s</script>\n</body>\n</html>\n", script);
+}
+
+void html_table_begin(GString *page, const char *id, const char *const *headings)
+{
+    html_printf(page, "<div class=\"scroll\"><table id=\"%s\">\n<thead><tr>", id);
+    for (; *headings != NULL; headings++) {
+        const bool numeric = **headings == '>';
+        g_string_append(page, numeric ? "<th class=n>" : "<th>");
+        html_printf(page, "<button>%s</button>", *headings + numeric);
+    }
+    g_string_append(page, "</thead>\n<tbody>");
+}
+
+void html_row(GString *page)
+{
+    g_string_append(page, "\n<tr>");
+}
+
+void html_cell(GString *page, const char *text)
+{
+    html_printf(page, "<td>%s", text);
+}
+
+void html_number_cell(GString *page, double value)
+{
+    g_string_append(page, "<td class=n data-v");
+    if (isfinite(value)) {
+        g_string_append_printf(page, "=%.7g", value);
+    }
+    g_string_append_printf(page, ">%s", number_text(value).text);
+}
+
+void html_interval_cell(GString *page, double value, double error)
+{
+    html_number_cell(page, value);
+    if (isfinite(value) && isfinite(error)) {
+        g_string_append_printf(page, " ± %s", number_text(error).text);
+    }
+}
+
+void html_table_end(GString *page)
+{
+    g_string_append(page, "\n</tbody></table></div>\n");
+}

@@ -1,0 +1,111 @@
+#include "report/measures.h"
+
+#include "report/palette.h"
+
+#include <math.h>
+
+static const Measure measures[] = {
+    {"name", "Run", "", 1},
+    {"model", "Model", "", 1},
+    {"architecture", "Architecture", "", 1},
+    {"topology", "Topology", "", 1},
+    {"world_size", "GPUs", "", 1},
+    {"step_time_s", "Step time", "s", 1},
+    {"compute_s", "Compute", "s", 1},
+    {"bubble_s", "Bubble", "s", 1},
+    {"exposed_comm_s", "Exposed communication", "s", 1},
+    {"exposed_tp_s", "TP", "s", 1},
+    {"exposed_cp_s", "CP", "s", 1},
+    {"exposed_pp_s", "PP", "s", 1},
+    {"exposed_dp_s", "DP", "s", 1},
+    {"exposed_ep_s", "EP", "s", 1},
+    {"exposed_other_s", "Other", "s", 1},
+    {"overhead", "Overhead", "% of step time", 100},
+    {"overhead_ci95", "Error of overhead", "points", 100},
+    {"fabric_penalty_s", "Fabric penalty", "s", 1},
+    {"tokens_per_s", "Throughput", "tokens/s", 1},
+    {"mfu", "MFU", "%", 100},
+    {"memory_gb", "Memory", "GB a GPU", 1},
+    {"slowdown", "Slowdown", "times alone", 1},
+    {"cost", "Fabric cost", "relative units", 1},
+    {"bytes", "Size", "bytes", 1},
+    {"time_us", "Time", "µs", 1},
+    {"busbw_GBps", "Bus bandwidth", "GB/s", 1},
+    {"fct_median_us", "Median completion time", "µs", 1},
+    {"fct_p99_us", "99th percentile of completion time", "µs", 1},
+    {"fct_max_us", "Slowest completion time", "µs", 1},
+};
+
+const char *const step_parts[] = {"compute_s",    "bubble_s",        "exposed_tp_s",
+                                  "exposed_cp_s", "exposed_pp_s",    "exposed_dp_s",
+                                  "exposed_ep_s", "exposed_other_s", NULL};
+
+Measure measure_of(const char *column)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(measures); i++) {
+        if (g_ascii_strcasecmp(column, measures[i].column) == 0) {
+            return measures[i];
+        }
+    }
+    return (Measure){column, column, "", 1};
+}
+
+char *measure_label(const char *column)
+{
+    const Measure measure = measure_of(column);
+    return *measure.unit == '\0' ? g_strdup(measure.title)
+                                 : g_strdup_printf("%s (%s)", measure.title, measure.unit);
+}
+
+double measure_value(const Row *row, const char *column)
+{
+    return row_number(row, column) * measure_of(column).factor;
+}
+
+const char *value_title(const char *column, const char *value)
+{
+    if (column != NULL && g_ascii_strcasecmp(column, "architecture") == 0) {
+        if (g_ascii_strcasecmp(value, "moe") == 0) {
+            return "MoE";
+        }
+        return g_ascii_strcasecmp(value, "dense") == 0 ? "Dense" : value;
+    }
+    return topology_title(value);
+}
+
+const char *measure_main(const Rows *rows)
+{
+    static const char *const candidates[] = {"step_time_s", "busbw_GBps", "fct_max_us"};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        if (rows_have_numbers(rows, candidates[i])) {
+            return candidates[i];
+        }
+    }
+    return NULL;
+}
+
+NumberText number_text(double value)
+{
+    NumberText number = {"–"};
+    const double size = fabs(value);
+    if (!isfinite(value)) {
+        return number;
+    }
+    if (size < 1e-5 || size >= 1e15) {
+        g_snprintf(number.text, sizeof number.text, "%.3g", size == 0 ? 0 : value);
+        return number;
+    }
+    const int decimals = value == round(value) ? 0 : MAX(0, 2 - (int)floor(log10(size * 1.0005)));
+    char plain[24];
+    g_snprintf(plain, sizeof plain, "%.*f", decimals, size);
+    const size_t whole_digits = strcspn(plain, ".");
+    char *out = g_stpcpy(number.text, value < 0 ? "-" : "");
+    for (size_t i = 0; plain[i] != '\0'; i++) {
+        if (i > 0 && i < whole_digits && (whole_digits - i) % 3 == 0) {
+            *out++ = ',';
+        }
+        *out++ = plain[i];
+    }
+    *out = '\0';
+    return number;
+}

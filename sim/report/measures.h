@@ -1,0 +1,40 @@
+/* How the columns of results.csv are shown to people: their titles and units. */
+#ifndef WEFT_REPORT_MEASURES_H
+#define WEFT_REPORT_MEASURES_H
+
+#include "report/dataset.h"
+
+typedef struct {
+    const char *column;
+    const char *title;
+    const char *unit; /* "" for none */
+    double factor;    /* from the column's value to that unit */
+} Measure;
+
+/* A column that is not known is shown as it is. The result may point to `column`. */
+Measure measure_of(const char *column);
+
+/* "Step time (s)". */
+char *measure_label(const char *column);
+
+/* The row's number in the unit shown. */
+double measure_value(const Row *row, const char *column);
+
+/* A setup's value as a title: "MoE" for "moe". It may be `value` itself. */
+const char *value_title(const char *column, const char *value);
+
+/* The measure that a sweep is mostly about; NULL if it has none. */
+const char *measure_main(const Rows *rows);
+
+typedef struct {
+    char text[32];
+} NumberText;
+
+/* Three significant digits, all those before the point, and commas between thousands. */
+NumberText number_text(double value);
+
+/* The parts of a step, which add up to it. NULL-terminated; the first two are not communication. */
+extern const char *const step_parts[];
+#define STEP_FIRST_EXPOSED_PART 2
+
+#endif

@@ -1,0 +1,110 @@
+#include "report/pairs.h"
+
+#include <math.h>
+
+/* A table without the column `case` pairs runs by the rest of their setup. */
+static char *case_of(const Row *row)
+{
+    static const char *const columns[] = {
+        "model",        "architecture", "world_size",  "tp",      "pp",        "vpp",      "cp",
+        "global_batch", "ep",           "micro_batch", "seq_len", "recompute", "fidelity", "seed"};
+    GString *key = g_string_new(row_text(row, "case"));
+    for (size_t i = 0; !row_has(row, "case") && i < G_N_ELEMENTS(columns); i++) {
+        g_string_append_printf(key, "%s\n", row_text(row, columns[i]));
+    }
+    return g_string_free(key, false);
+}
+
+/* Case -> Rows. */
+static GHashTable *group_by_case(const Rows *rows)
+{
+    GHashTable *cases =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < rows->len; i++) {
+        g_autofree char *key = case_of(rows->pdata[i]);
+        Rows *runs = g_hash_table_lookup(cases, key);
+        if (runs == NULL) {
+            runs = g_ptr_array_new();
+            g_hash_table_insert(cases, g_strdup(key), runs);
+        }
+        g_ptr_array_add(runs, rows->pdata[i]);
+    }
+    return cases;
+}
+
+static const Rows *runs_of_case(GHashTable *cases, const Row *row)
+{
+    g_autofree char *key = case_of(row);
+    return g_hash_table_lookup(cases, key);
+}
+
+Rows *rows_balanced(const Rows *rows)
+{
+    g_autoptr(GHashTable) cases = group_by_case(rows);
+    g_autofree guint *widths = g_new0(guint, rows->len + 1);
+    guint widest = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        g_autoptr(Texts) topologies = rows_values(runs_of_case(cases, rows->pdata[i]), "topology");
+        widths[i] = topologies->len;
+        widest = MAX(widest, widths[i]);
+    }
+    Rows *balanced = g_ptr_array_new();
+    for (guint i = 0; i < rows->len; i++) {
+        if (widths[i] == widest) {
+            g_ptr_array_add(balanced, rows->pdata[i]);
+        }
+    }
+    return balanced;
+}
+
+Difference row_overhead_difference(const Row *row, const Row *base)
+{
+    return overhead_difference(row_number(row, "overhead"), row_number(row, "overhead_ci95"),
+                               row_number(base, "overhead"), row_number(base, "overhead_ci95"));
+}
+
+static double relative_error(const Row *row, const char *column)
+{
+    if (strcmp(column, "step_time_s") == 0) {
+        return step_relative_error(row_number(row, "overhead"), row_number(row, "overhead_ci95"));
+    }
+    g_autofree char *interval = g_strconcat(column, "_ci95", NULL);
+    return row_number(row, interval) / row_number(row, column);
+}
+
+Difference row_relative_difference(const Row *row, const Row *base, const char *column)
+{
+    return relative_difference(row_number(row, column), relative_error(row, column),
+                               row_number(base, column), relative_error(base, column));
+}
+
+TopologyGap topology_gap(const Rows *rows, const char *topology, const char *base)
+{
+    g_autoptr(Rows) own = rows_where(rows, "topology", topology);
+    g_autoptr(Rows) bases = rows_where(rows, "topology", base);
+    g_autoptr(GHashTable) own_cases = group_by_case(own);
+    g_autoptr(GHashTable) base_cases = group_by_case(bases);
+    g_autoptr(GArray) overheads = g_array_new(false, false, sizeof(Difference));
+    g_autoptr(GArray) step_times = g_array_new(false, false, sizeof(Difference));
+    TopologyGap gap = {0};
+    for (guint i = 0; i < own->len; i++) {
+        const Row *row = own->pdata[i];
+        const Rows *partners = runs_of_case(base_cases, row);
+        if (partners == NULL || partners->len != 1 || runs_of_case(own_cases, row)->len != 1) {
+            continue;
+        }
+        const Difference overhead = row_overhead_difference(row, partners->pdata[0]);
+        const Difference step_time =
+            row_relative_difference(row, partners->pdata[0], "step_time_s");
+        g_array_append_val(overheads, overhead);
+        g_array_append_val(step_times, step_time);
+        if (difference_sign(step_time) != 0 &&
+            fabs(step_time.value) > fabs(gap.widest_step_time.value)) {
+            gap.widest = row;
+            gap.widest_step_time = step_time;
+        }
+    }
+    gap.overhead = paired_difference(overheads);
+    gap.step_time = paired_difference(step_times);
+    return gap;
+}

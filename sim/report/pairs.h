@@ -1,0 +1,26 @@
+/* Compares topologies on the same setups: runs pair up where their `case` is the same. */
+#ifndef WEFT_REPORT_PAIRS_H
+#define WEFT_REPORT_PAIRS_H
+
+#include "report/statistics.h"
+
+/* The runs of the cases that were run on the most topologies, so that a mean for one
+ * topology covers the same workloads as for another. */
+Rows *rows_balanced(const Rows *rows);
+
+typedef struct {
+    PairedDifference overhead;  /* in points */
+    PairedDifference step_time; /* in per cent */
+    const Row *widest;          /* the run furthest from its partner's step time; may be NULL */
+    Difference widest_step_time;
+} TopologyGap;
+
+/* `topology` less `base`. */
+TopologyGap topology_gap(const Rows *rows, const char *topology, const char *base);
+
+Difference row_overhead_difference(const Row *row, const Row *base);
+
+/* Of any measure, in per cent. A step time carries the runs' errors. */
+Difference row_relative_difference(const Row *row, const Row *base, const char *column);
+
+#endif

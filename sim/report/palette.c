@@ -1,0 +1,66 @@
+#include "report/palette.h"
+
+#include <glib.h>
+#include <math.h>
+
+typedef struct {
+    const char *name;
+    const char *title;
+    Pen pen;
+} TopologyLook;
+
+static const TopologyLook looks[] = {
+    {"fat-tree", "Fat tree", {0x1b4679, 7, 1}},
+    {"dragonfly+", "DragonFly+", {0xd9640d, 5, 2}},
+    {"hyperx", "HyperX", {0x6cc9a8, 9, 4}},
+};
+
+static const Pen pens[] = {
+    {0x4b2a7b, 7, 1},  {0xe6ab02, 5, 2}, {0xc2334d, 9, 4}, {0x8ecae6, 13, 5},
+    {0x2d6a2e, 11, 3}, {0xe79ac4, 6, 1}, {0x7a4a1e, 4, 2}, {0x2a8fbd, 8, 4},
+};
+
+uint32_t topology_order(const char *name)
+{
+    uint32_t index = 0;
+    while (index < G_N_ELEMENTS(looks) && g_ascii_strcasecmp(name, looks[index].name) != 0 &&
+           g_ascii_strcasecmp(name, looks[index].title) != 0) {
+        index++;
+    }
+    return index;
+}
+
+const char *topology_title(const char *name)
+{
+    const uint32_t index = topology_order(name);
+    return index < G_N_ELEMENTS(looks) ? looks[index].title : name;
+}
+
+const Pen *palette_topology(const char *label)
+{
+    const uint32_t index = topology_order(label);
+    return index < G_N_ELEMENTS(looks) ? &looks[index].pen : NULL;
+}
+
+Pen palette_pen(uint32_t index)
+{
+    const uint32_t count = G_N_ELEMENTS(pens);
+    const Pen *shape = &pens[(index + index / count) % count];
+    return (Pen){pens[index % count].rgb, shape->symbol, shape->dash};
+}
+
+Pen palette_grey(void)
+{
+    return (Pen){0xd4d4d4, 6, 3};
+}
+
+uint32_t palette_tint(uint32_t rgb, double share)
+{
+    uint32_t mixed = 0;
+    for (int shift = 0; shift < 24; shift += 8) {
+        const double channel = (rgb >> shift) & 0xff;
+        const double target = share > 0 ? 255 : 0;
+        mixed |= (uint32_t)lround(channel + (target - channel) * fabs(share)) << shift;
+    }
+    return mixed;
+}

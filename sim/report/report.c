@@ -1,0 +1,207 @@
+#include "report/report.h"
+
+#include "report/chart.h"
+#include "report/findings.h"
+#include "report/measures.h"
+#include "report/pairs.h"
+#include "report/study_figures.h"
+
+#include <math.h>
+
+static bool check_results(const Dataset *results, GError **error)
+{
+    for (guint i = 0; i < results->columns->len; i++) {
+        const char *column = results->columns->pdata[i];
+        if (*measure_of(column).unit != '\0' && !dataset_check_numbers(results, column, error)) {
+            return false;
+        }
+    }
+    if (results->rows->len == 0) {
+        return fail_input(error, "%s holds no run: run the sweep again", results->path);
+    }
+    return measure_main(results->rows) != NULL ||
+           fail_input(error,
+                      "%s is not a sweep's table: it has no step_time_s, busbw_GBps or "
+                      "fct_max_us",
+                      results->path);
+}
+
+Dataset *report_read_results(const char *path, GError **error)
+{
+    const bool is_table = g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *table =
+        is_table ? g_strdup(path) : g_build_filename(path, "results.csv", NULL);
+    if (!g_file_test(table, G_FILE_TEST_EXISTS)) {
+        weft_set_error(error, WEFT_ERROR_INPUT,
+                       "%s does not exist: `weft sweep DIR -o %s` writes it when it ends", table,
+                       path);
+        return NULL;
+    }
+    g_autoptr(Dataset) results = dataset_read(table, NULL, error);
+    return results != NULL && check_results(results, error) ? g_steal_pointer(&results) : NULL;
+}
+
+static bool read_missing(Report *report, GError **error)
+{
+    g_autofree char *path = g_build_filename(report->directory, "missing.csv", NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return true;
+    }
+    report->missing = dataset_read(path, NULL, error);
+    if (report->missing != NULL && report->missing->rows->len > 0) {
+        const guint count = report->missing->rows->len;
+        g_ptr_array_add(report->warnings,
+                        g_strdup_printf("%u run%s missing, so this report covers only part of the "
+                                        "sweep. See missing.csv, and run the sweep again.",
+                                        count, count == 1 ? " is" : "s are"));
+    }
+    return report->missing != NULL;
+}
+
+static void pick_training(Report *report)
+{
+    g_autoptr(Rows) all = g_ptr_array_new();
+    for (guint i = 0; i < report->results->rows->len; i++) {
+        Row *row = report->results->rows->pdata[i];
+        if (isfinite(row_number(row, "overhead"))) {
+            g_ptr_array_add(all, row);
+        }
+    }
+    report->training = rows_balanced(all);
+    const guint unpaired = all->len - report->training->len;
+    if (unpaired > 0) {
+        g_ptr_array_add(report->warnings,
+                        g_strdup_printf("Means by topology leave out %u run%s whose setup was not "
+                                        "run on every topology. The table of runs has them all.",
+                                        unpaired, unpaired == 1 ? "" : "s"));
+    }
+}
+
+static bool add_chart(Report *report, const cJSON *chart, GError **error)
+{
+    g_autoptr(Figure) figure = chart_figure(chart, report->results, report->directory, error);
+    if (figure == NULL) {
+        return false;
+    }
+    for (guint i = 0; i < report->figures->len; i++) {
+        if (g_ascii_strcasecmp(figure_name(report->figures->pdata[i]), figure_name(figure)) == 0) {
+            return fail_input(error, "two figures are named \"%s\"", figure_name(figure));
+        }
+    }
+    if (figure_is_empty(figure)) {
+        g_ptr_array_add(report->warnings, g_strdup_printf("No run has data for the figure \"%s\".",
+                                                          figure_name(figure)));
+    } else {
+        g_ptr_array_add(report->figures, g_steal_pointer(&figure));
+    }
+    return true;
+}
+
+static bool add_described_figures(Report *report, const char *path, GError **error)
+{
+    g_autoptr(cJSON) file = json_read(path, JSON_SMALL_FILE_BYTES, error);
+    if (file == NULL || !chart_check_file(file, path, error)) {
+        return false;
+    }
+    report->title = g_strdup(json_text_at(file, "title", NULL));
+    const cJSON *charts = json_at(file, "figures");
+    const cJSON *chart = NULL;
+    cJSON_ArrayForEach(chart, charts)
+    {
+        if (!add_chart(report, chart, error)) {
+            g_prefix_error(error, "%s: ", path);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_figure_by(Report *report, const char *key, const char *measure, GError **error)
+{
+    g_autoptr(cJSON) chart = chart_by_key(
+        report->results, key, measure != NULL ? measure : measure_main(report->results->rows));
+    return add_chart(report, chart, error);
+}
+
+/* The standard figures of training runs, and one for each swept key. */
+static bool add_usual_figures(Report *report, const ReportRequest *request, GError **error)
+{
+    if (report->training->len > 0) {
+        study_figures(report->training, report->figures);
+    }
+    g_autoptr(Texts) keys = dataset_swept_columns(report->results);
+    if (keys->len == 0 && report->figures->len == 0) {
+        g_ptr_array_add(keys, "name");
+    }
+    for (guint i = 0; request->by == NULL && i < keys->len; i++) {
+        g_autoptr(Texts) values = rows_values(report->results->rows, keys->pdata[i]);
+        const bool readable =
+            values->len <= 24 || rows_have_numbers(report->results->rows, keys->pdata[i]);
+        if (readable && !add_figure_by(report, keys->pdata[i], request->measure, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_figures(Report *report, const ReportRequest *request, GError **error)
+{
+    g_autofree char *path = g_build_filename(report->directory, "figures.json", NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !add_described_figures(report, path, error)) {
+        return false;
+    }
+    if (report->figures->len == 0 && !add_usual_figures(report, request, error)) {
+        return false;
+    }
+    for (char **key = request->by; key != NULL && *key != NULL; key++) {
+        if (!add_figure_by(report, *key, request->measure, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Report *report_new(const ReportRequest *request, GError **error)
+{
+    g_autoptr(Report) report = g_new0(Report, 1);
+    report->directory = g_file_test(request->directory, G_FILE_TEST_IS_REGULAR)
+                            ? g_path_get_dirname(request->directory)
+                            : g_strdup(request->directory);
+    report->warnings = g_ptr_array_new_with_free_func(g_free);
+    report->findings = g_ptr_array_new_with_free_func(g_free);
+    report->figures = g_ptr_array_new_with_free_func((GDestroyNotify)figure_free);
+    report->results = report_read_results(request->directory, error);
+    if (report->results == NULL || !read_missing(report, error)) {
+        return NULL;
+    }
+    pick_training(report);
+    if (!add_figures(report, request, error)) {
+        return NULL;
+    }
+    if (report->title == NULL) {
+        report->title =
+            g_strdup(report->training->len > 0 ? "What the network costs a training step"
+                                               : "Results of a sweep");
+    }
+    if (report->training->len > 0) {
+        findings_of_training(report->training, report->findings);
+    }
+    findings_of_keys(report->results, report->findings);
+    return g_steal_pointer(&report);
+}
+
+void report_free(Report *report)
+{
+    if (report == NULL) {
+        return;
+    }
+    g_free(report->directory);
+    g_free(report->title);
+    dataset_free(report->results);
+    dataset_free(report->missing);
+    g_clear_pointer(&report->training, g_ptr_array_unref);
+    g_ptr_array_unref(report->warnings);
+    g_ptr_array_unref(report->findings);
+    g_ptr_array_unref(report->figures);
+    g_free(report);
+}

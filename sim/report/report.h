@@ -1,0 +1,38 @@
+/* The report of a sweep: findings, figures in OUT/figures, and OUT/report.html, which holds them
+ * all in one file. It reads only what the sweep wrote: results.csv, and where they exist
+ * missing.csv, figures.json and the runs' tables. */
+#ifndef WEFT_REPORT_REPORT_H
+#define WEFT_REPORT_REPORT_H
+
+#include "report/dataset.h"
+#include "report/figure.h"
+
+typedef struct {
+    const char *directory;
+    char **by;           /* keys to draw one more figure for; NULL-terminated, or NULL */
+    const char *measure; /* of those figures; NULL for the sweep's main one */
+} ReportRequest;
+
+typedef struct {
+    char *directory;
+    char *title;
+    Dataset *results;
+    Dataset *missing;    /* name and reason; NULL if the sweep is whole */
+    Rows *training;      /* the training runs that topologies are compared on */
+    GPtrArray *warnings; /* char *: what a reader must know before the findings */
+    GPtrArray *findings; /* char * */
+    GPtrArray *figures;  /* Figure */
+} Report;
+
+/* Reads and computes, and writes nothing. */
+Report *report_new(const ReportRequest *request, GError **error);
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* Without gnuplot it writes all but the pictures, and then fails, saying what to install. */
+bool report_write(const Report *report, GError **error);
+
+/* Reads a sweep's results.csv, given itself or its directory, and checks its numbers. */
+Dataset *report_read_results(const char *path, GError **error);
+
+#endif

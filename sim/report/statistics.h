@@ -1,0 +1,52 @@
+/* Summaries of a measure over runs, and paired differences between runs. */
+#ifndef WEFT_REPORT_STATISTICS_H
+#define WEFT_REPORT_STATISTICS_H
+
+#include "report/dataset.h"
+
+typedef struct {
+    uint32_t count;
+    double mean; /* this and the rest are NAN where the count is 0 */
+    double sd;   /* of the sample; 0 for one value */
+    double median;
+    double min;
+    double max;
+} Summary;
+
+/* Takes an array of double, and sorts it. */
+Summary summarise(GArray *values);
+
+/* In the unit that the measure is shown in. Rows without a number do not count. */
+Summary summarise_column(const Rows *rows, const char *column);
+
+/* One run less another. */
+typedef struct {
+    double value;
+    double error; /* the half-width of its 95% interval, from the two runs' own */
+} Difference;
+
+/* -1 or 1 where the value lies beyond its error; 0 for a tie. */
+int difference_sign(Difference difference);
+
+/* In percentage points. */
+Difference overhead_difference(double overhead, double ci95, double base, double base_ci95);
+
+/* In per cent of the base, from each time and the relative half-width of its interval. */
+Difference relative_difference(double value, double error, double base, double base_error);
+
+/* Only the exposed part of a step is estimated, so the overhead's interval gives the step's. */
+double step_relative_error(double overhead, double ci95);
+
+typedef struct {
+    uint32_t count;
+    /* The error joins Student's interval across the pairs with the mean of the pairs' own errors.
+     * Those are not taken to average out, since runs that are sampled alike may err alike. */
+    Difference mean;
+    uint32_t lower; /* single pairs beyond their own error */
+    uint32_t higher;
+} PairedDifference;
+
+/* Takes an array of Difference, and leaves out those that are not finite. */
+PairedDifference paired_difference(const GArray *differences);
+
+#endif

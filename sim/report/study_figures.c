@@ -1,0 +1,269 @@
+#include "report/study_figures.h"
+
+#include "report/figure.h"
+#include "report/measures.h"
+#include "report/palette.h"
+#include "report/statistics.h"
+
+#include <math.h>
+
+#define SPREAD "The spread is across workloads, not noise."
+#define BOXES                                                                                      \
+    "A point is a run; a box spans the quartiles, with the median, and whiskers the range."
+#define UNAVOIDABLE "NVLink and NIC time"
+
+static const Axis overhead_axis = {"Overhead (% of step time)", SCALE_FROM_ZERO};
+
+typedef struct {
+    char text[64];
+} Count;
+
+/* "n = 41 runs a topology", over the groups that the column splits each topology into. */
+static Count count_runs(const Rows *rows, const char *column, const char *group)
+{
+    guint least = G_MAXUINT;
+    guint most = 0;
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    for (guint i = 0; i < topologies->len; i++) {
+        g_autoptr(Rows) own = rows_where(rows, "topology", topologies->pdata[i]);
+        g_autoptr(Texts) values = rows_values(own, column);
+        for (guint j = 0; j < values->len; j++) {
+            g_autoptr(Rows) runs = rows_where(own, column, values->pdata[j]);
+            least = MIN(least, runs->len);
+            most = MAX(most, runs->len);
+        }
+    }
+    Count count;
+    if (least >= most) {
+        g_snprintf(count.text, sizeof count.text, "n = %u run%s a %s", most, most == 1 ? "" : "s",
+                   group);
+    } else {
+        g_snprintf(count.text, sizeof count.text, "n = %u to %u runs a %s", least, most, group);
+    }
+    return count;
+}
+
+static void add_summary(Series *series, double x, Summary summary, bool with_sd)
+{
+    g_autofree char *note = g_strdup_printf("mean of %u", summary.count);
+    series_add(series, (Point){x, summary.mean, with_sd ? summary.sd : 0, .note = note});
+}
+
+/* For each topology and each value of `category`: every run as a box, or their mean as a bar. */
+static void add_by_topology(Panel *panel, const Rows *rows, const char *category,
+                            const char *column, Mark mark)
+{
+    g_autoptr(Texts) categories = rows_values(rows, category);
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    for (guint c = 0; c < categories->len; c++) {
+        g_autoptr(Rows) group = rows_where(rows, category, categories->pdata[c]);
+        const double x = panel_category(panel, value_title(category, categories->pdata[c]));
+        for (guint t = 0; t < topologies->len; t++) {
+            g_autoptr(Rows) runs = rows_where(group, "topology", topologies->pdata[t]);
+            Series *series = panel_series(panel, topology_title(topologies->pdata[t]), mark);
+            for (guint i = 0; mark == MARK_BOX && i < runs->len; i++) {
+                series_add(series, (Point){x, measure_value(runs->pdata[i], column),
+                                           .note = row_text(runs->pdata[i], "name")});
+            }
+            if (mark == MARK_BARS) {
+                add_summary(series, x, summarise_column(runs, column), true);
+            }
+        }
+    }
+}
+
+static Figure *overall(const Rows *rows)
+{
+    Figure *figure =
+        figure_new("1-overhead", "Communication overhead by topology and architecture");
+    add_by_topology(figure_add_panel(figure, &(PanelSpec){.y = overhead_axis}), rows,
+                    "architecture", "overhead", MARK_BARS);
+    figure_set_caption(figure,
+                       "The share of a step spent on communication that compute does not hide: "
+                       "mean and one standard deviation, %s. " SPREAD,
+                       count_runs(rows, "architecture", "bar").text);
+    return figure;
+}
+
+/* 1,024 and 2,048 GPUs; a sweep with neither shows its two largest sizes. */
+static Rows *rows_of_shown_sizes(const Rows *rows)
+{
+    Rows *shown = rows_where(rows, "world_size", "1024");
+    g_ptr_array_extend_and_steal(shown, rows_where(rows, "world_size", "2048"));
+    g_autoptr(Texts) sizes = rows_values(rows, "world_size");
+    const guint wanted = shown->len > 0 ? 0 : MIN(sizes->len, 2);
+    for (guint i = sizes->len - wanted; i < sizes->len; i++) {
+        g_ptr_array_extend_and_steal(shown, rows_where(rows, "world_size", sizes->pdata[i]));
+    }
+    return shown;
+}
+
+static Figure *distribution(const Rows *all, const char *name, const char *architecture)
+{
+    g_autoptr(Rows) own = rows_where(all, "architecture", architecture);
+    g_autoptr(Rows) rows = rows_of_shown_sizes(own);
+    g_autofree char *title = g_strdup_printf("%s models: distribution of overhead",
+                                             value_title("architecture", architecture));
+    Figure *figure = figure_new(name, title);
+    g_autoptr(Texts) sizes = rows_values(rows, "world_size");
+    for (guint i = 0; i < sizes->len; i++) {
+        g_autoptr(Rows) runs = rows_where(rows, "world_size", sizes->pdata[i]);
+        g_autofree char *gpus =
+            g_strdup_printf("%s GPUs", number_text(row_number(runs->pdata[0], "world_size")).text);
+        add_by_topology(figure_add_panel(figure, &(PanelSpec){gpus, .y = overhead_axis}), runs,
+                        "topology", "overhead", MARK_BOX);
+    }
+    figure_set_caption(figure, BOXES " Here %s. " SPREAD,
+                       count_runs(rows, "world_size", "box").text);
+    return figure;
+}
+
+static Figure *moe_against_dense(const Rows *rows)
+{
+    Figure *figure = figure_new("4-moe-against-dense", "MoE against dense models");
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    if (architectures->len < 2) {
+        return figure;
+    }
+    const Summary seconds = summarise_column(rows, "exposed_comm_s");
+    const bool wide = seconds.min > 0 && seconds.max > 20 * seconds.min;
+    const Axis time_axis = {wide ? "Exposed communication (s, log scale)"
+                                 : "Exposed communication (s)",
+                            wide ? SCALE_LOG : SCALE_FROM_ZERO};
+    add_by_topology(figure_add_panel(figure, &(PanelSpec){"Share of the step", .y = overhead_axis}),
+                    rows, "architecture", "overhead", MARK_BOX);
+    add_by_topology(figure_add_panel(figure, &(PanelSpec){"Seconds a step", .y = time_axis}), rows,
+                    "architecture", "exposed_comm_s", MARK_BOX);
+    figure_set_caption(figure,
+                       "MoE does more FLOPs a token, which dilutes its percentage, so seconds are "
+                       "shown too. " BOXES " Here %s. " SPREAD,
+                       count_runs(rows, "architecture", "box").text);
+    return figure;
+}
+
+static Figure *communication_time(const Rows *all, const char *name, const char *architecture)
+{
+    g_autoptr(Rows) rows = rows_where(all, "architecture", architecture);
+    g_autofree char *title = g_strdup_printf("%s models: overhead communication time by topology",
+                                             value_title("architecture", architecture));
+    Figure *figure = figure_new(name, title);
+    const Axis seconds = {"Exposed communication (s)", SCALE_FROM_ZERO};
+    add_by_topology(figure_add_panel(figure, &(PanelSpec){"Seconds a step", .y = seconds}), rows,
+                    "topology", "exposed_comm_s", MARK_BARS);
+    add_by_topology(figure_add_panel(figure, &(PanelSpec){"Share of the step", .y = overhead_axis}),
+                    rows, "topology", "overhead", MARK_BARS);
+    figure_set_caption(figure, "Mean and one standard deviation, %s. " SPREAD,
+                       count_runs(rows, NULL, "bar").text);
+    return figure;
+}
+
+/* As a percentage of the step: the fabric penalty, or the rest of exposed communication. */
+static double penalty_share(const Row *row, bool rest)
+{
+    const double penalty_s = row_number(row, "fabric_penalty_s");
+    return 100 * (rest ? row_number(row, "exposed_comm_s") - penalty_s : penalty_s) /
+           row_number(row, "step_time_s");
+}
+
+static void add_penalties(Series *bar, Series *box, double x, const Rows *rows)
+{
+    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(double));
+    for (guint i = 0; i < rows->len; i++) {
+        const double share = penalty_share(rows->pdata[i], box == NULL);
+        if (isfinite(share)) {
+            g_array_append_val(shares, share);
+        }
+        if (box != NULL) {
+            series_add(box, (Point){x, share, .note = row_text(rows->pdata[i], "name")});
+        }
+    }
+    add_summary(bar, x, summarise(shares), true);
+}
+
+static Figure *fabric_penalty(const Rows *rows)
+{
+    Figure *figure = figure_new("7-fabric-penalty",
+                                "The fabric penalty, beside the time that no topology changes");
+    figure_mute(figure, UNAVOIDABLE);
+    Panel *means =
+        figure_add_panel(figure, &(PanelSpec){"Both parts of the overhead",
+                                              .y = {"Share of step time (%)", SCALE_FROM_ZERO}});
+    Panel *runs = figure_add_panel(
+        figure, &(PanelSpec){"The penalty alone, run by run",
+                             .y = {"Fabric penalty (% of step time)", SCALE_FROM_ZERO}});
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    for (guint a = 0; a < architectures->len; a++) {
+        g_autoptr(Rows) group = rows_where(rows, "architecture", architectures->pdata[a]);
+        const char *category = value_title("architecture", architectures->pdata[a]);
+        const double x = panel_category(means, category);
+        panel_category(runs, category);
+        add_penalties(panel_series(means, UNAVOIDABLE, MARK_BARS), NULL, x, group);
+        for (guint t = 0; t < topologies->len; t++) {
+            g_autoptr(Rows) own = rows_where(group, "topology", topologies->pdata[t]);
+            const char *label = topology_title(topologies->pdata[t]);
+            add_penalties(panel_series(means, label, MARK_BARS),
+                          panel_series(runs, label, MARK_BOX), x, own);
+        }
+    }
+    figure_set_caption(figure,
+                       "The fabric penalty is the step time less that on an ideal fabric. The rest "
+                       "of the overhead, in grey and over all topologies, is NVLink and NIC time. "
+                       "Bars give the mean and one standard deviation; %s. " SPREAD,
+                       count_runs(rows, "architecture", "coloured bar or box").text);
+    return figure;
+}
+
+/* Mean overhead at each world size, a panel an architecture, against the mean of `column`. */
+static Figure *overhead_against(const Rows *rows, Figure *figure, const char *column, Axis axis)
+{
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    g_autoptr(Texts) sizes = rows_values(rows, "world_size");
+    for (guint a = 0; a < architectures->len; a++) {
+        g_autoptr(Rows) group = rows_where(rows, "architecture", architectures->pdata[a]);
+        Panel *panel = figure_add_panel(
+            figure, &(PanelSpec){value_title("architecture", architectures->pdata[a]), axis,
+                                 overhead_axis, NULL});
+        for (guint t = 0; t < topologies->len; t++) {
+            g_autoptr(Rows) own = rows_where(group, "topology", topologies->pdata[t]);
+            Series *series =
+                panel_series(panel, topology_title(topologies->pdata[t]), MARK_LINE_POINTS);
+            for (guint s = 0; s < sizes->len; s++) {
+                g_autoptr(Rows) runs = rows_where(own, "world_size", sizes->pdata[s]);
+                add_summary(series, summarise_column(runs, column).mean,
+                            summarise_column(runs, "overhead"), false);
+            }
+        }
+    }
+    g_autoptr(Rows) one = rows_where(rows, "architecture", architectures->pdata[0]);
+    figure_set_caption(figure,
+                       "A point is the mean at one world size, %s. Each size has its own models "
+                       "and layouts, so the spread along a line is across workloads, not noise.",
+                       count_runs(one, "world_size", "point").text);
+    return figure;
+}
+
+void study_figures(const Rows *rows, GPtrArray *figures)
+{
+    Figure *const all[] = {
+        overall(rows),
+        distribution(rows, "2-moe-distribution", "moe"),
+        distribution(rows, "3-dense-distribution", "dense"),
+        moe_against_dense(rows),
+        communication_time(rows, "5-moe-communication-time", "moe"),
+        communication_time(rows, "6-dense-communication-time", "dense"),
+        fabric_penalty(rows),
+        overhead_against(rows, figure_new("8-world-size", "Overhead against world size"),
+                         "world_size", (Axis){"GPUs", SCALE_LOG2}),
+        overhead_against(rows, figure_new("9-cost", "Overhead against the cost of the fabric"),
+                         "cost", (Axis){"Fabric cost (relative units)", SCALE_LOG}),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if (figure_is_empty(all[i])) {
+            figure_free(all[i]);
+        } else {
+            g_ptr_array_add(figures, all[i]);
+        }
+    }
+}
