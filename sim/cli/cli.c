@@ -94,10 +94,22 @@ void cli_note(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    fprintf(stderr, "weft: %s\n", cli_defuse(text));
+}
+
+void cli_notes(const GPtrArray *notes)
+{
+    for (guint i = 0; i < notes->len; i++) {
+        cli_note("note: %s", (const char *)notes->pdata[i]);
+    }
+}
+
+char *cli_defuse(char *text)
+{
     for (char *p = text; *p != '\0'; p++) {
         if (g_ascii_iscntrl(*p) && *p != '\n') {
             *p = '?';
         }
     }
-    fprintf(stderr, "weft: %s\n", text);
+    return text;
 }

@@ -42,5 +42,10 @@ void cli_print_json(const cJSON *json);
 
 /* One line on standard error, after "weft: ". Control characters of users' text are defused. */
 void cli_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Each of `notes` (char *) likewise. */
+void cli_notes(const GPtrArray *notes);
+
+/* Replaces control characters but newlines, in place, and returns the text. */
+char *cli_defuse(char *text);
 
 #endif

@@ -32,7 +32,7 @@ static void print_usage(FILE *out)
           out);
 }
 
-static bool run_command(char **argv, GError **error)
+static bool start_command(char **argv, GError **error)
 {
     const char *names[G_N_ELEMENTS(commands)] = {NULL};
     for (size_t i = 0; commands[i] != NULL; i++) {
@@ -54,7 +54,7 @@ static bool dispatch(char **argv, GError **error)
     static const char *const help[] = {"--help", "-h", "help", NULL};
     if (text_find_name(help, argv[0]) >= 0) {
         if (argv[1] != NULL) {
-            return run_command((char *[]){argv[1], "--help", NULL}, error);
+            return start_command((char *[]){argv[1], "--help", NULL}, error);
         }
         print_usage(stdout);
         return true;
@@ -63,7 +63,7 @@ static bool dispatch(char **argv, GError **error)
         puts("weft " WEFT_VERSION);
         return true;
     }
-    return run_command(argv, error);
+    return start_command(argv, error);
 }
 
 int main(int argc, char **argv)

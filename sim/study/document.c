@@ -32,15 +32,20 @@ Document *document_new(void)
     return document;
 }
 
+void document_extend(Document *document, const Document *more)
+{
+    for (guint i = 0; i < more->entries->len; i++) {
+        document_append(document, document_entry(more, i), NULL);
+    }
+    for (guint i = 0; i < more->notes->len; i++) {
+        g_ptr_array_add(document->notes, g_strdup(more->notes->pdata[i]));
+    }
+}
+
 Document *document_copy(const Document *document)
 {
     Document *copy = document_new();
-    for (guint i = 0; i < document->entries->len; i++) {
-        document_append(copy, document_entry(document, i), NULL);
-    }
-    for (guint i = 0; i < document->notes->len; i++) {
-        g_ptr_array_add(copy->notes, g_strdup(document->notes->pdata[i]));
-    }
+    document_extend(copy, document);
     copy->source = g_strdup(document->source);
     copy->layer = document->layer;
     return copy;
@@ -217,6 +222,16 @@ void document_set(Document *document, const char *key, const char *format, ...)
     add_entry(document, key,
               strcmp(text, "null") == 0 ? cJSON_CreateNull() : cJSON_CreateString(text), NULL,
               NULL);
+}
+
+char *document_path(const DocumentEntry *entry, const char *path)
+{
+    if (g_str_has_prefix(path, "~/")) {
+        return g_canonicalize_filename(path + 2, g_get_home_dir());
+    }
+    g_autofree char *directory =
+        g_canonicalize_filename(entry->directory != NULL ? entry->directory : ".", NULL);
+    return g_canonicalize_filename(path, directory);
 }
 
 const DocumentEntry *document_find(const Document *document, const char *key)

@@ -41,6 +41,12 @@ void document_set(Document *document, const char *key, const char *format, ...) 
 /* Copies the entry, under another key if that is not NULL. */
 void document_append(Document *document, const DocumentEntry *entry, const char *key);
 
+/* Copies all entries and notes. */
+void document_extend(Document *document, const Document *more);
+
+/* A path that the entry names, made absolute. The caller frees it. */
+char *document_path(const DocumentEntry *entry, const char *path);
+
 /* The last entry of exactly this key, or NULL. */
 const DocumentEntry *document_find(const Document *document, const char *key);
 

@@ -3,6 +3,7 @@
 #ifndef WEFT_STUDY_RESULT_H
 #define WEFT_STUDY_RESULT_H
 
+#include "network/stats.h"
 #include "study/cluster.h"
 
 #define RESULT_FORMAT 1
@@ -16,11 +17,17 @@ Stopwatch stopwatch_start(void);
 
 /* With "format", "kind" ("run", "flows" or "bench") and "setup". */
 cJSON *result_new(const Setup *setup, const char *kind);
-void result_add_fabric(cJSON *result, const Setup *setup, const Topology *topology);
-/* Stats may be NULL where no packet was simulated. */
-void result_add_network(cJSON *result, const NetworkStats *stats, const Topology *topology,
-                        int64_t packets_simulated, int64_t packets_represented);
-/* Last: "notes" from the setup's, and "run" with the time since the start. */
+void result_add_fabric(cJSON *result, const Setup *setup);
+/* Links' utilisation is over duration_ps. The stats are empty where no packet was simulated. */
+void result_add_network(cJSON *result, const Setup *setup, const NetworkStats *stats,
+                        SimTime duration_ps, int64_t packets_simulated,
+                        int64_t packets_represented);
+/* Last: "run", with the time since the start and the notes from reading the setup's files. */
 void result_finish(cJSON *result, const Setup *setup, Stopwatch started);
+
+/* The part of a result's setup that holds the keys of the job that it measures. */
+const cJSON *result_first_job(const cJSON *result);
+/* That job's model, or its trace file; "" if it has neither. The caller frees it. */
+char *result_model_name(const cJSON *result);
 
 #endif

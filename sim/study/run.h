@@ -9,9 +9,8 @@
 typedef struct {
     const Trace *trace;
     Trace *generated; /* the same, where it is not the setup's own */
-    StepFigures figures;
-    double peak_flops_per_s; /* of all its GPUs */
-    char *warning;           /* that it does not fit in memory; else NULL */
+    WorkloadSummary summary;
+    char *warning; /* that it does not fit in memory; else NULL */
 } JobStep;
 
 /* The setup is resolved for a trace or a run, and must outlive the step. */
@@ -19,10 +18,14 @@ JobStep job_step_make(const Setup *setup, uint32_t job);
 void job_step_clear(JobStep *step);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobStep, job_step_clear)
 
+/* For a caller that replays traces of its own. `jobs` has one for each of the setup's. */
+Job run_job(const Setup *setup, const Cluster *cluster, uint32_t job, const Trace *trace);
+Replay run_describe_replay(const Setup *setup, const Cluster *cluster, const Job *jobs);
+
 typedef struct {
     uint32_t threads; /* 0 is 1 */
     ReplayObserver observer;
-    /* At `analytic`, builds no fabric, and leaves "fabric" and "setup" out: for searches. */
+    /* Leaves "setup", "fabric" and "network" out of the result: for searches. */
     bool brief;
 } RunOptions;
 

@@ -1,0 +1,25 @@
+/* Presets: fragments of a setup, chosen by a key whose value is a built-in name or a path.
+ *
+ * A preset lies under all of the user's own keys. Where a later layer chooses another preset, what
+ * the earlier layers only repeat of the old one gives way, and a new model replaces their model.*
+ * keys: so `--set node.gpu=a100` acts on a resolved setup too. */
+#ifndef WEFT_STUDY_PRESET_H
+#define WEFT_STUDY_PRESET_H
+
+#include "study/document.h"
+
+typedef struct {
+    const char *key;
+    const char *folder; /* under configs/presets */
+} PresetKind;
+
+/* Weakest first. Ends with a NULL key. */
+extern const PresetKind preset_kinds[];
+
+/* The built-in names. Free with g_strfreev. */
+char **preset_names(const PresetKind *kind);
+
+/* A copy that starts with the keys of the presets that the document chooses. */
+Document *preset_expand(const Document *document, GError **error);
+
+#endif
