@@ -5,6 +5,8 @@
 
 #define TICKS_WANTED 5
 #define LOG_TICKS_MAX 8
+#define VALUES_SHOWN_MAX 8 /* bars in a panel */
+#define NUMBER_CHARACTERS_MAX 12
 
 static void range_include(Range *range, const Axis *axis, double value)
 {
@@ -23,7 +25,8 @@ static void range_include_panel(Range *range, const Panel *panel, bool vertical)
             const Point *point = series_point(series, j);
             const double value = vertical ? series_base(series, point->x) + point->y : point->x;
             const double error = vertical ? point->error : 0;
-            range_include(range, axis, value - error);
+            /* A bar's error does not pull a time or a share below zero. */
+            range_include(range, axis, value >= 0 ? fmax(value - error, 0) : value - error);
             range_include(range, axis, value + error);
             if (series->mark == MARK_SEGMENTS) {
                 range_include(range, axis, vertical ? point->y2 : point->x2);
@@ -33,6 +36,16 @@ static void range_include_panel(Range *range, const Panel *panel, bool vertical)
             }
         }
     }
+}
+
+bool panel_shows_values(const Panel *panel)
+{
+    guint bars = 0;
+    for (guint i = 0; i < panel->series->len; i++) {
+        const Series *series = panel->series->pdata[i];
+        bars += series->mark == MARK_BARS ? series->points->len : 0;
+    }
+    return bars > 0 && bars <= (panel->figure->panels->len == 1 ? 2 : 1) * VALUES_SHOWN_MAX;
 }
 
 /* Never empty, and wider than a point. */
@@ -58,21 +71,60 @@ static Range data_range(const Panel *panel, bool vertical)
         const double margin = fabs(range.high) / 10;
         return margin == 0 ? (Range){0, 1} : (Range){range.low - margin, range.high + margin};
     }
+    if (vertical && panel_shows_values(panel)) {
+        range.high += (range.high - range.low) / 20;
+    }
     return range;
 }
 
-static void append_linear(GString *script, char name, Range range)
+/* 1, 2 or 5 times a power of ten. */
+static double linear_step(Range range, double ticks)
 {
-    const double rough = (range.high - range.low) / TICKS_WANTED;
+    const double rough = (range.high - range.low) / ticks;
     const double decade = pow(10, floor(log10(rough)));
     const double digit = rough / decade;
-    const double step = decade * (digit <= 1.2 ? 1 : digit <= 2.6 ? 2 : digit <= 6.5 ? 5 : 10);
+    return decade * (digit <= 1.2 ? 1 : digit <= 2.6 ? 2 : digit <= 6.5 ? 5 : 10);
+}
+
+static bool is_drawn_log(const Axis *axis, Range range)
+{
+    return scale_is_log(axis->scale) && range.high / range.low >= 2;
+}
+
+static double number_width_in(double value)
+{
+    g_autofree char *text = g_strdup_printf("%.10g", value);
+    return gnuplot_text_width_in(text, NUMBER_CHARACTERS_MAX);
+}
+
+static double tick_width_in(const Axis *axis, Range range)
+{
+    if (is_drawn_log(axis, range)) {
+        return axis->scale == SCALE_BYTES
+                   ? gnuplot_text_width_in("256 MiB", NUMBER_CHARACTERS_MAX)
+                   : fmax(number_width_in(pow(10, ceil(log10(range.low))) / 2),
+                          number_width_in(ceil(range.high)));
+    }
+    const double step = linear_step(range, TICKS_WANTED);
+    const double top = floor(range.high / step) * step;
+    return fmax(number_width_in(ceil(range.low / step) * step),
+                fmax(number_width_in(top), number_width_in(top - step)));
+}
+
+double axis_tick_width_in(const Panel *panel)
+{
+    return tick_width_in(&panel->spec.y, data_range(panel, true));
+}
+
+static void append_linear(GString *script, char name, Range range, double ticks_max)
+{
     /* Room for a symbol at either end, unless that end is zero. */
     const double room = (range.high - range.low) / 25;
     const double low = range.low == 0 ? 0 : range.low - room;
     const double high = range.high == 0 ? 0 : range.high + room;
-    g_string_append_printf(script, "set %crange [%.9g:%.9g]; set %ctics %.9g format \"%%.8g\"\n",
-                           name, low, high, name, step);
+    g_string_append_printf(script, "set %crange [%.9g:%.9g]; set %ctics %.9g format \"%%.10g\"\n",
+                           name, low, high, name,
+                           linear_step(range, CLAMP(ticks_max / 1.3, 2, TICKS_WANTED)));
 }
 
 static void append_tick(GString *script, Scale scale, double value)
@@ -100,12 +152,15 @@ static void append_log(GString *script, char name, Range range, Scale scale, int
     g_string_append_printf(script, "set logscale %c; set %crange [%.9g:%.9g]; set %ctics (", name,
                            name, low, high, name);
     const double ratio = high / low;
+    /* Ticks at 2 and 5 lie 0.3 decades from their neighbours. */
+    const bool thirds = log10(ratio) / 0.3 <= ticks_max;
     for (int power = first; power <= last; power++) {
         if (power % stride != 0) {
             continue;
         }
         for (int digit = 1; digit < (int)base; digit++) {
-            if (digit == 1 || ratio < 5 || (ratio < 300 && (digit == 2 || digit == 5))) {
+            if (digit == 1 || (ratio < 8 && digit == 3) || (ratio < 4 && digit == 7) ||
+                (thirds && (digit == 2 || digit == 5))) {
                 append_tick(script, scale, digit * pow(base, power));
             }
         }
@@ -120,44 +175,42 @@ static void append_categories(GString *script, const Panel *panel, bool slanted)
                            slanted ? "rotate by 35 right" : "norotate center");
     for (guint i = 0; i < panel->categories->len; i++) {
         /* A tick's label is also a format. */
-        g_autoptr(GString) label = g_string_new(panel->categories->pdata[i]);
+        g_autoptr(GString) label = g_string_new(NULL);
+        gnuplot_append_text(label, panel->categories->pdata[i], CATEGORY_CHARACTERS_MAX);
         g_string_replace(label, "%", "%%", 0);
-        g_string_append(script, i == 0 ? "" : ", ");
-        gnuplot_append_text(script, label->str);
-        g_string_append_printf(script, " %u", i);
+        g_string_append_printf(script, "%s%s %u", i == 0 ? "" : ", ", label->str, i);
     }
     g_string_append(script, ")\n");
 }
 
-static void append_axis(GString *script, const Panel *panel, bool vertical, bool slanted)
+static void append_axis(GString *script, const Panel *panel, bool vertical, double width_in,
+                        bool slanted)
 {
     const Axis *axis = vertical ? &panel->spec.y : &panel->spec.x;
     const char name = vertical ? 'y' : 'x';
     const Range range = data_range(panel, vertical);
-    g_string_append_printf(script, "set %clabel ", name);
-    gnuplot_append_text(script, axis->label);
-    g_string_append(script, vertical ? " offset 0.6,0\n" : " offset 0,0.3\n");
-    g_string_append_printf(script, "set %ctics out nomirror scale 0.5,0 norotate\n", name);
-    const bool beside_others = !vertical && panel->figure->panels->len > 1;
+    const double ticks_max =
+        vertical ? LOG_TICKS_MAX : CLAMP(width_in / (tick_width_in(axis, range) + 0.12), 2, 12);
+    g_string_append_printf(
+        script, "set %ctics out nomirror scale 0.5,0 norotate textcolor rgb \"black\"\n", name);
     if (!vertical && panel->categories->len > 0) {
         append_categories(script, panel, slanted);
-    } else if (scale_is_log(axis->scale) && range.high / range.low >= 2) {
-        const int fewer = beside_others ? (axis->scale == SCALE_BYTES ? 4 : 2) : 0;
-        append_log(script, name, range, axis->scale, LOG_TICKS_MAX - fewer);
+    } else if (is_drawn_log(axis, range)) {
+        append_log(script, name, range, axis->scale, (int)ticks_max);
     } else if (axis->scale == SCALE_HIDDEN) {
         const double room = (range.high - range.low) / 40;
         g_string_append_printf(script, "set %crange [%.9g:%.9g]; unset %ctics\n", name,
                                range.low - room, range.high + room, name);
     } else {
-        append_linear(script, name, range);
+        append_linear(script, name, range, ticks_max);
     }
 }
 
-void gnuplot_append_axes(GString *script, const Panel *panel, bool slanted)
+void gnuplot_append_axes(GString *script, const Panel *panel, double width_in, bool slanted)
 {
     const int border = (panel->spec.x.scale == SCALE_HIDDEN ? 0 : 1) +
                        (panel->spec.y.scale == SCALE_HIDDEN ? 0 : 2);
     g_string_append_printf(script, "unset logscale; set border %d lc rgb \"#444444\"\n", border);
-    append_axis(script, panel, false, slanted);
-    append_axis(script, panel, true, slanted);
+    append_axis(script, panel, false, width_in, slanted);
+    append_axis(script, panel, true, width_in, slanted);
 }

@@ -4,6 +4,9 @@
 
 #include "report/figure.h"
 
+#define CATEGORY_CHARACTERS_MAX 36
+#define LABEL_CHARACTERS_MAX 84
+
 struct Series {
     const Panel *panel;
     const char *label;
@@ -45,11 +48,21 @@ static inline bool scale_is_log(Scale scale)
 /* Where a stacked bar starts: the sum of the earlier stacks at x. 0 for any other mark. */
 double series_base(const Series *series, double x);
 
-/* Appends text as a gnuplot string in which nothing is substituted. */
-void gnuplot_append_text(GString *script, const char *text);
+/* The room that the text takes as it is drawn, roughly. */
+double gnuplot_text_width_in(const char *text, long most_characters);
 
-/* Appends the commands that set the panel's two axes. Slanted category labels take more room. */
-void gnuplot_append_axes(GString *script, const Panel *panel, bool slanted);
+/* Appends text as a gnuplot string in which nothing is substituted. A longer one loses its middle.
+ */
+void gnuplot_append_text(GString *script, const char *text, long most_characters);
+
+/* Appends the commands that set the ranges and ticks of a panel that is `width_in` wide. */
+void gnuplot_append_axes(GString *script, const Panel *panel, double width_in, bool slanted);
+
+/* The width of the longest number on the panel's y axis. */
+double axis_tick_width_in(const Panel *panel);
+
+/* Whether the panel has few enough bars for each to carry its value. */
+bool panel_shows_values(const Panel *panel);
 
 /* The script reads the columns x, y, error, base, x2, y2, heat of NAME.csv, whose rows are the
  * points in the order of panels and series. */

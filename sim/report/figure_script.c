@@ -5,19 +5,21 @@
 #include <math.h>
 
 #define WIDTH_IN 7.0
-#define CHARACTER_IN 0.066 /* a mean width, at the house font's size */
+
 #define LINE_IN 0.2
-#define KEY_SAMPLE_IN 0.62
+#define KEY_SAMPLE_IN 0.5
+#define KEY_GAP_IN 0.22
 #define GROUP_WIDTH 0.8 /* of a category, for its bars or boxes */
 #define CROWD_POINTS 150
+
+typedef enum { LABEL_PLAIN, LABEL_BOLD, LABEL_TURNED } LabelLook;
 
 typedef struct {
     const Figure *figure;
     GString *script;
     GPtrArray *keys; /* the first Series of each label */
     guint columns;
-    guint key_columns;
-    double key_width_in;
+    double left_in; /* for the y axis */
     double head_in; /* title and legend */
     double row_in;
     double top_in; /* a panel's margins */
@@ -26,29 +28,6 @@ typedef struct {
     bool slanted;
     guint next_row; /* of the CSV */
 } Sheet;
-
-void gnuplot_append_text(GString *script, const char *text)
-{
-    g_string_append_c(script, '"');
-    for (; *text != '\0'; text++) {
-        if (g_ascii_iscntrl(*text)) {
-            g_string_append_c(script, ' ');
-        } else if (*text == '\\') {
-            /* gnuplot reads some texts twice, so no backslash survives: draw its twin, U+2216. */
-            g_string_append(script, "\u2216");
-        } else if (strchr("\"'`@$#;{}", *text) != NULL) {
-            g_string_append_printf(script, "\\%03o", *text);
-        } else {
-            g_string_append_c(script, *text);
-        }
-    }
-    g_string_append_c(script, '"');
-}
-
-static double text_width_in(const char *text)
-{
-    return (double)g_utf8_strlen(text, -1) * CHARACTER_IN;
-}
 
 static void collect_keys(Sheet *sheet, const Panel *panel)
 {
@@ -60,37 +39,73 @@ static void collect_keys(Sheet *sheet, const Panel *panel)
         }
         if (wanted) {
             g_ptr_array_add(sheet->keys, series);
-            sheet->key_width_in =
-                fmax(sheet->key_width_in, KEY_SAMPLE_IN + text_width_in(series->label));
         }
     }
+}
+
+static double key_width_in(const Sheet *sheet, guint index)
+{
+    const Series *series = sheet->keys->pdata[index];
+    return KEY_SAMPLE_IN + gnuplot_text_width_in(series->label, LABEL_CHARACTERS_MAX) + KEY_GAP_IN;
+}
+
+/* The legend flows like text. Returns the end of the line that starts at `first`. */
+static guint key_line_end(const Sheet *sheet, guint first, double *width_in)
+{
+    guint end = first + 1;
+    *width_in = key_width_in(sheet, first);
+    for (; end < sheet->keys->len && *width_in + key_width_in(sheet, end) < WIDTH_IN; end++) {
+        *width_in += key_width_in(sheet, end);
+    }
+    return end;
+}
+
+/* Returns the height that slanted labels need below a panel; 0 if all fit upright. */
+static double slant_in(const Sheet *sheet)
+{
+    const GPtrArray *panels = sheet->figure->panels;
+    const double plot_width_in = WIDTH_IN / sheet->columns - sheet->left_in - 0.14;
+    double longest_in = 0;
+    bool slanted = false;
+    for (guint i = 0; i < panels->len; i++) {
+        const Panel *panel = panels->pdata[i];
+        for (guint j = 0; j < panel->categories->len; j++) {
+            const double width_in =
+                gnuplot_text_width_in(panel->categories->pdata[j], CATEGORY_CHARACTERS_MAX);
+            longest_in = fmax(longest_in, width_in);
+            slanted |= width_in > plot_width_in / (panel->categories->len + 0.2);
+        }
+    }
+    return slanted ? longest_in * 0.56 : 0;
 }
 
 static void lay_out(Sheet *sheet)
 {
     const GPtrArray *panels = sheet->figure->panels;
     sheet->columns = panels->len == 4 ? 2 : CLAMP(panels->len, 1, 3);
-    const double plot_width_in = WIDTH_IN / sheet->columns - 0.8;
-    double longest_in = 0;
     bool x_labelled = false;
+    double plot_in = panels->len == 1 ? 2.9 : 2.3;
     sheet->top_in = 0.12;
-    sheet->key_width_in = KEY_SAMPLE_IN;
     for (guint i = 0; i < panels->len; i++) {
         const Panel *panel = panels->pdata[i];
         collect_keys(sheet, panel);
         sheet->top_in = panel->spec.title != NULL ? 0.34 : sheet->top_in;
         x_labelled |= *panel->spec.x.label != '\0';
-        for (guint j = 0; j < panel->categories->len; j++) {
-            const double width_in = text_width_in(panel->categories->pdata[j]);
-            longest_in = fmax(longest_in, width_in);
-            sheet->slanted |= width_in > plot_width_in / (panel->categories->len + 0.2);
-        }
+        sheet->left_in = fmax(sheet->left_in, panel->spec.y.scale == SCALE_HIDDEN
+                                                  ? 0.15
+                                                  : 0.46 + 1.1 * axis_tick_width_in(panel));
+        plot_in = fmax(plot_in, 0.85 * gnuplot_text_width_in(panel->spec.y.label,
+                                                             CATEGORY_CHARACTERS_MAX * 3 / 2));
     }
-    sheet->key_columns = (guint)fmax(1, (WIDTH_IN - 0.2) / sheet->key_width_in);
-    const guint key_rows = (sheet->keys->len + sheet->key_columns - 1) / sheet->key_columns;
-    sheet->head_in = (*sheet->figure->title == '\0' ? 0.08 : 0.38) + key_rows * LINE_IN;
-    sheet->bottom_in = 0.34 + (x_labelled ? LINE_IN : 0) + (sheet->slanted ? longest_in * 0.6 : 0);
-    sheet->row_in = sheet->top_in + (panels->len == 1 ? 2.9 : 2.3) + sheet->bottom_in;
+    sheet->head_in = *sheet->figure->title == '\0' ? 0.08 : 0.38;
+    double width_in = 0;
+    for (guint first = 0; first < sheet->keys->len; first = key_line_end(sheet, first, &width_in)) {
+        sheet->head_in += LINE_IN;
+    }
+    const double slanted_in = slant_in(sheet);
+    sheet->slanted = slanted_in > 0;
+    sheet->bottom_in = 0.34 + (x_labelled ? LINE_IN : 0) + slanted_in;
+    sheet->row_in = sheet->top_in + plot_in + sheet->bottom_in;
     const guint rows = (panels->len + sheet->columns - 1) / sheet->columns;
     sheet->height_in = ceil((sheet->head_in + rows * sheet->row_in) * 10) / 10;
 }
@@ -111,8 +126,8 @@ static void append_style(GString *script, guint style, Pen pen)
     g_string_append_printf(script,
                            "set style line %u lc rgb \"#%06x\" pt %d dt %d lw 1.6; "
                            "fill%u = \"#%06x\"; pale%u = \"#%06x\"\n",
-                           style, palette_tint(pen.rgb, -0.18), pen.symbol, pen.dash, style,
-                           pen.rgb, style, palette_tint(pen.rgb, 0.6));
+                           style, palette_ink(pen.rgb), pen.symbol, pen.dash, style, pen.rgb, style,
+                           palette_tint(pen.rgb, 0.6));
 }
 
 static void append_preamble(const Sheet *sheet)
@@ -139,18 +154,20 @@ static void append_preamble(const Sheet *sheet)
     }
     g_string_append(
         script,
-        "set style boxplot fraction 1 nooutliers\n"
+        "set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3\n"
         "set palette defined (0 \"#d9d9d9\", 0.35 \"#f2b134\", 0.7 \"#c2334d\", 1 \"#2b0a3d\")\n"
+        "shown(y) = sprintf(abs(y) >= 99.95 ? \"%.0f\" : abs(y) >= 9.995 ? \"%.1f\" : "
+        "abs(y) >= 0.1 || y == 0 ? \"%.2f\" : \"%.2g\", y)\n"
         "set cbrange [0:1]; set key Left reverse samplen 2.5\n"
         "do for [format in \"svg png pdf\"] {\n"
         "if (format eq \"svg\") { set terminal svg size 100*width,100*height dynamic noenhanced "
-        "font \"Helvetica,12.5\" background \"white\"; dot = 1.0 }\n"
+        "font \"Helvetica,12.5\" background \"white\"; dot = 1.0; em = 12.5 }\n"
         "if (format eq \"png\") { set terminal pngcairo size 200*width,200*height noenhanced "
-        "font \"Helvetica,9\" fontscale 2.08 linewidth 2; dot = 2.2 }\n"
+        "font \"Helvetica,9\" fontscale 2.08 linewidth 2; dot = 2.2; em = 9.0 }\n"
         "if (format eq \"pdf\") { set terminal pdfcairo size width,height noenhanced "
-        "font \"Helvetica,9\" fontscale 0.75 linewidth 0.9; dot = 0.66 }\n"
-        "set output name.\".\".format; set multiplot; unset label\n"
-        "set grid ytics back lc rgb \"#e2e2e2\" dt 1 lw 0.7\n");
+        "font \"Helvetica,9\" fontscale 0.72 linewidth 1.3; dot = 0.66; em = 9.0 }\n"
+        "set output name.\".\".format; set multiplot\n"
+        "set grid ytics back lt 1 lc rgb \"#e6e6e6\" lw 0.7\n");
 }
 
 static bool stands_in_group(const Series *series)
@@ -257,6 +274,26 @@ static void append_boxes(const Sheet *sheet, const Series *series, Range slot)
     }
 }
 
+static void append_errors(const Sheet *sheet, const Series *series, double middle)
+{
+    GString *script = sheet->script;
+    bool has_errors = false;
+    for (guint i = 0; i < series->points->len; i++) {
+        has_errors |= series_point(series, i)->error > 0;
+    }
+    if (!has_errors) {
+        return;
+    }
+    append_rows(sheet, 0, series->points->len);
+    g_string_append_printf(script, "($1%+.4f):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ", middle);
+    if (series->mark == MARK_BARS || series->mark == MARK_STACK) {
+        g_string_append(script, "lc rgb \"black\"");
+    } else {
+        g_string_append_printf(script, "ls %u", style_of(sheet, series));
+    }
+    g_string_append(script, " dt 1 lw 1 pt -1 notitle");
+}
+
 static void append_series(const Sheet *sheet, const Series *series)
 {
     GString *script = sheet->script;
@@ -282,20 +319,31 @@ static void append_series(const Sheet *sheet, const Series *series)
     }
     append_look(sheet, series);
     g_string_append(script, " notitle");
-    bool has_errors = false;
-    for (guint i = 0; i < count; i++) {
-        has_errors |= series_point(series, i)->error > 0;
-    }
-    if (has_errors) {
+    append_errors(sheet, series, middle);
+    if (series->mark == MARK_BARS && panel_shows_values(series->panel)) {
         append_rows(sheet, 0, count);
-        g_string_append_printf(script, "($1%+g):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ", middle);
-        if (series->mark == MARK_BARS || series->mark == MARK_STACK) {
-            g_string_append(script, "lc rgb \"black\"");
-        } else {
-            g_string_append_printf(script, "ls %u", style_of(sheet, series));
-        }
-        g_string_append(script, " dt 1 lw 1 pt -1 notitle");
+        g_string_append_printf(script,
+                               "($1%+.4f):($2+$3 > 0 ? $2+$3 : 0):(shown($2)) with labels "
+                               "offset 0,0.55 font sprintf(\",%%g\", 0.85*em) notitle",
+                               middle);
     }
+}
+
+/* Labels stand at fixed places, since terminals disagree on the width of a tick's text. */
+static void append_label(const Sheet *sheet, const char *text, double x_in, double y_in,
+                         double room_in, LabelLook look)
+{
+    if (text == NULL || *text == '\0') {
+        return;
+    }
+    const double shrink = CLAMP(room_in / gnuplot_text_width_in(text, G_MAXLONG), 0.75, 1);
+    g_string_append(sheet->script, "set label ");
+    gnuplot_append_text(sheet->script, text,
+                        lround(room_in / gnuplot_text_width_in("n", 1) / 0.75));
+    g_string_append_printf(
+        sheet->script, " at screen %.3f,%.3f center font sprintf(\"Helvetica%s,%%g\", %.2f*em)%s\n",
+        x_in / WIDTH_IN, y_in / sheet->height_in, look == LABEL_BOLD ? " Bold" : "", shrink,
+        look == LABEL_TURNED ? " rotate by 90" : "");
 }
 
 static void append_panel(Sheet *sheet, guint index)
@@ -303,26 +351,30 @@ static void append_panel(Sheet *sheet, guint index)
     const Panel *panel = sheet->figure->panels->pdata[index];
     GString *script = sheet->script;
     const guint row = index / sheet->columns;
-    const double width_in = WIDTH_IN / sheet->columns;
-    const double left_in = index % sheet->columns * width_in;
-    const double top_in = sheet->height_in - sheet->head_in - row * sheet->row_in;
+    const double cell_in = WIDTH_IN / sheet->columns;
+    const double edge_in = index % sheet->columns * cell_in;
     const bool heat = panel->spec.heat_label != NULL;
+    const Range x = {edge_in + sheet->left_in, edge_in + cell_in - (heat ? 0.95 : 0.14)};
+    const double top_in = sheet->height_in - sheet->head_in - row * sheet->row_in;
+    const Range y = {top_in - sheet->row_in + sheet->bottom_in, top_in - sheet->top_in};
     g_string_append_printf(script,
                            "\nset lmargin at screen %.3f; set rmargin at screen %.3f\n"
-                           "set tmargin at screen %.3f; set bmargin at screen %.3f\nset title ",
-                           (left_in + (panel->spec.y.scale == SCALE_HIDDEN ? 0.15 : 0.72)) /
-                               WIDTH_IN,
-                           (left_in + width_in - (heat ? 0.95 : 0.14)) / WIDTH_IN,
-                           (top_in - sheet->top_in) / sheet->height_in,
-                           (top_in - sheet->row_in + sheet->bottom_in) / sheet->height_in);
-    gnuplot_append_text(script, panel->spec.title == NULL ? "" : panel->spec.title);
-    g_string_append(script, " offset 0,-0.6\n");
+                           "set tmargin at screen %.3f; set bmargin at screen %.3f; unset label\n",
+                           x.low / WIDTH_IN, x.high / WIDTH_IN, y.high / sheet->height_in,
+                           y.low / sheet->height_in);
+    const double middle_in = (x.low + x.high) / 2;
+    const double room_in = x.high - x.low + 0.3;
+    append_label(sheet, panel->spec.title, middle_in, y.high + 0.14, room_in, LABEL_PLAIN);
+    append_label(sheet, panel->spec.x.label, middle_in, top_in - sheet->row_in + 0.14, room_in,
+                 LABEL_PLAIN);
+    append_label(sheet, panel->spec.y.label, edge_in + 0.18, (y.low + y.high) / 2,
+                 y.high - y.low + 0.5, LABEL_TURNED);
     if (heat) {
-        g_string_append(script, "set cblabel ");
-        gnuplot_append_text(script, panel->spec.heat_label);
+        g_string_append(script, "set cbtics; set cblabel ");
+        gnuplot_append_text(script, panel->spec.heat_label, LABEL_CHARACTERS_MAX);
         g_string_append_c(script, '\n');
     }
-    gnuplot_append_axes(script, panel, sheet->slanted);
+    gnuplot_append_axes(script, panel, x.high - x.low, sheet->slanted);
     g_string_append(script, "plot NaN notitle");
     for (guint i = 0; i < panel->series->len; i++) {
         const Series *series = panel->series->pdata[i];
@@ -338,26 +390,27 @@ static void append_panel(Sheet *sheet, guint index)
 static void append_head(const Sheet *sheet)
 {
     GString *script = sheet->script;
-    g_string_append(script, "\nunset logscale; unset border; unset tics; unset grid; unset title\n"
-                            "unset xlabel; unset ylabel; set label ");
-    gnuplot_append_text(script, sheet->figure->title);
-    g_string_append_printf(script,
-                           " at screen 0.5,%.3f center font \"Helvetica:Bold\"\n"
-                           "plot [0:1][0:1] NaN notitle",
-                           1 - 0.17 / sheet->height_in);
-    const guint columns = MIN(sheet->key_columns, sheet->keys->len);
-    const double left_in = (WIDTH_IN - columns * sheet->key_width_in) / 2 + KEY_SAMPLE_IN * 0.8;
-    const double top_in = *sheet->figure->title == '\0' ? 0.16 : 0.46;
-    for (guint i = 0; i < sheet->keys->len; i++) {
-        const Series *series = sheet->keys->pdata[i];
-        const guint row = i / sheet->key_columns;
-        g_string_append(script, ", \\\n  keyentry");
-        append_look(sheet, series);
-        g_string_append(script, " title ");
-        gnuplot_append_text(script, series->label);
-        g_string_append_printf(script, " at screen %.3f,%.3f",
-                               (left_in + i % sheet->key_columns * sheet->key_width_in) / WIDTH_IN,
-                               1 - (top_in + row * LINE_IN) / sheet->height_in);
+    g_string_append(script,
+                    "\nunset logscale; unset border; unset tics; unset grid; unset label\n");
+    append_label(sheet, sheet->figure->title, WIDTH_IN / 2, sheet->height_in - 0.17, WIDTH_IN - 0.3,
+                 LABEL_BOLD);
+    g_string_append(script, "plot [0:1][0:1] NaN notitle");
+    double y_in = sheet->height_in - (*sheet->figure->title == '\0' ? 0.16 : 0.46);
+    for (guint i = 0; i < sheet->keys->len;) {
+        double width_in = 0;
+        const guint end = key_line_end(sheet, i, &width_in);
+        double x_in = (WIDTH_IN - width_in + KEY_GAP_IN) / 2 + KEY_SAMPLE_IN;
+        for (; i < end; i++) {
+            const Series *series = sheet->keys->pdata[i];
+            g_string_append(script, ", \\\n  keyentry");
+            append_look(sheet, series);
+            g_string_append(script, " title ");
+            gnuplot_append_text(script, series->label, LABEL_CHARACTERS_MAX);
+            g_string_append_printf(script, " at screen %.3f,%.3f", x_in / WIDTH_IN,
+                                   y_in / sheet->height_in);
+            x_in += key_width_in(sheet, i);
+        }
+        y_in -= LINE_IN;
     }
     g_string_append(script, "\nunset multiplot; unset output\n}\n");
 }

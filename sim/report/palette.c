@@ -10,9 +10,9 @@ typedef struct {
 } TopologyLook;
 
 static const TopologyLook looks[] = {
-    {"fat-tree", "Fat tree", {0x1b4679, 7, 1}},
-    {"dragonfly+", "DragonFly+", {0xd9640d, 5, 2}},
-    {"hyperx", "HyperX", {0x6cc9a8, 9, 4}},
+    {"fat-tree", "Fat tree", {0x2c5f9e, 7, 1}},
+    {"dragonfly+", "DragonFly+", {0xe8832e, 5, 2}},
+    {"hyperx", "HyperX", {0xa3dfc9, 9, 4}},
 };
 
 static const Pen pens[] = {
@@ -63,4 +63,11 @@ uint32_t palette_tint(uint32_t rgb, double share)
         mixed |= (uint32_t)lround(channel + (target - channel) * fabs(share)) << shift;
     }
     return mixed;
+}
+
+uint32_t palette_ink(uint32_t rgb)
+{
+    const double lightness =
+        (0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 0xff) + 0.114 * (rgb & 0xff)) / 255;
+    return palette_tint(rgb, -0.1 - 0.3 * lightness * lightness);
 }

@@ -22,6 +22,9 @@ Pen palette_grey(void);
 /* Mixes a colour with white (a positive share) or black (a negative one). */
 uint32_t palette_tint(uint32_t rgb, double share);
 
+/* The shade for lines and symbols, which need more contrast with the paper than a bar does. */
+uint32_t palette_ink(uint32_t rgb);
+
 /* "DragonFly+" for "dragonfly+"; any other name as it is. */
 const char *topology_title(const char *name);
 
