@@ -6,7 +6,7 @@ const Family *const topology_families[] = {
     [FAMILY_FAT_TREE] = &fat_tree_family,
     [FAMILY_DRAGONFLY] = &dragonfly_family,
     [FAMILY_HYPERX] = &hyperx_family,
-    [FAMILY_FILE] = &fat_tree_family,
+    [FAMILY_FILE] = &file_family,
 };
 
 int32_t family_host_unit(const TopologyConfig *config, const Server *server, int32_t most)

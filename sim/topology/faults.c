@@ -1,6 +1,7 @@
 #include "topology/faults.h"
 
 #include "core/random.h"
+#include "topology/link_name.h"
 
 #include <math.h>
 
@@ -40,48 +41,15 @@ static void damage_switch(const Damage *damage, uint32_t index)
     }
 }
 
-/* A group of the match that is absent gives `absent`. */
-static int64_t number_in(const GMatchInfo *match, const char *group, int64_t absent)
-{
-    g_autofree char *digits = g_match_info_fetch_named(match, group);
-    return digits == NULL || *digits == '\0' ? absent : g_ascii_strtoll(digits, NULL, 10);
-}
-
 static bool damage_named_link(const Damage *damage, const char *name, GError **error)
 {
-    g_autoptr(GRegex) syntax =
-        g_regex_new("^\\s*(h(?<host>[0-9]{1,9})|s?(?<a>[0-9]{1,9})\\s*-\\s*s?(?<b>[0-9]{1,9}))"
-                    "(:(?<nth>[0-9]{1,9}))?\\s*$",
-                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(syntax, name, 0, &match)) {
-        return fail_input(
-            error,
-            "%s.links: \"%s\" names no link: write \"3-40\" for the links between two "
-            "switches, \"3-40:0\" for the first of them, or \"h7\" for a host's",
-            damage->key, name);
+    g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (!link_name_find(damage->topology, name, ports, error)) {
+        g_prefix_error(error, "%s.links: ", damage->key);
+        return false;
     }
-    const Topology *topology = damage->topology;
-    const int64_t host = number_in(match, "host", -1);
-    const int64_t from = host >= 0 ? topology->switch_count + host : number_in(match, "a", -1);
-    const int64_t to = number_in(match, "b", -1);
-    const int64_t nth = number_in(match, "nth", -1);
-    const uint32_t end = host >= 0 ? topology->port_count : topology->switch_port_count;
-    int64_t found = 0;
-    for (uint32_t i = 0; i < end; i++) {
-        const Port *port = &topology->ports[i];
-        if (port->node == from && (host >= 0 || (port->peer == to && port->tier != TIER_HOST))) {
-            if (nth < 0 || nth == found) {
-                damage_link(damage, i);
-            }
-            found++;
-        }
-    }
-    if (found <= MAX(nth, 0)) {
-        return fail_input(error,
-                          "%s.links: there is no link \"%s\" (%" G_GINT64_FORMAT
-                          " join those ends; `weft topo --links FILE` lists all)",
-                          damage->key, name, found);
+    for (guint i = 0; i < ports->len; i++) {
+        damage_link(damage, g_array_index(ports, uint32_t, i));
     }
     return true;
 }

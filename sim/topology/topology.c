@@ -56,6 +56,7 @@ void topology_free(Topology *topology)
     if (topology != NULL) {
         routes_free(topology->routes);
         g_free(topology->shape);
+        g_free(topology->note);
         g_free(topology->switches);
         g_free(topology->hosts);
         g_free(topology->ports);

@@ -58,6 +58,7 @@ typedef struct Routes Routes;
 struct Topology {
     TopologyFamily family;
     char *shape; /* in words: "32 leaves x 32 hosts, 16 spines" */
+    char *note;  /* for the user: what of a file is not modelled; may be NULL */
     Switch *switches;
     Host *hosts;
     Port *ports;

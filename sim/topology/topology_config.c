@@ -2,7 +2,7 @@
 
 const char *const topology_family_names[] = {"fat-tree", "dragonfly+", "hyperx", "file", NULL};
 
-enum { RADIX_MAX = 2048, NODE_GPUS_MAX = 1024 };
+enum { RADIX_MAX = TOPOLOGY_RADIX_MAX, NODE_GPUS_MAX = 1024 };
 
 #define AT(field) offsetof(TopologyConfig, field)
 

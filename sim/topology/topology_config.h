@@ -8,7 +8,7 @@
 #include "core/units.h"
 #include "topology/server.h"
 
-enum { TOPOLOGY_HOSTS_MAX = 1 << 21 };
+enum { TOPOLOGY_HOSTS_MAX = 1 << 21, TOPOLOGY_RADIX_MAX = 2048 };
 
 typedef enum { FAMILY_FAT_TREE, FAMILY_DRAGONFLY, FAMILY_HYPERX, FAMILY_FILE } TopologyFamily;
 

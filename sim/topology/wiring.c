@@ -11,6 +11,7 @@ struct Wiring {
     GArray *switches;   /* Switch */
     GArray *links;      /* Link */
     GArray *host_links; /* Link */
+    char *note;
 };
 
 Wiring *wiring_new(uint32_t host_count)
@@ -28,6 +29,7 @@ void wiring_free(Wiring *wiring)
     g_array_unref(wiring->switches);
     g_array_unref(wiring->links);
     g_array_unref(wiring->host_links);
+    g_free(wiring->note);
     g_free(wiring);
 }
 
@@ -75,6 +77,11 @@ void wiring_attach(Wiring *wiring, uint32_t host, uint32_t at_switch, Cable cabl
     g_array_append_val(wiring->host_links, link);
 }
 
+void wiring_set_note(Wiring *wiring, char *note)
+{
+    wiring->note = note;
+}
+
 static void join(Topology *topology, Socket a, Socket b, Cable cable)
 {
     const Socket ends[] = {a, b};
@@ -119,6 +126,7 @@ static void number_ports(const Wiring *wiring, Topology *topology)
 
 void wiring_lay_out(const Wiring *wiring, Topology *topology)
 {
+    topology->note = g_strdup(wiring->note);
     topology->switch_count = wiring->switches->len;
     topology->switches = g_memdup2(wiring->switches->data, wiring->switches->len * sizeof(Switch));
     topology->host_count = wiring->host_count;

@@ -35,6 +35,9 @@ void wiring_add_switch(Wiring *wiring, uint64_t address, uint32_t kind, uint32_t
 void wiring_link(Wiring *wiring, Socket a, Socket b, Cable cable);
 void wiring_attach(Wiring *wiring, uint32_t host, uint32_t at_switch, Cable cable);
 
+/* Takes the text, which becomes the topology's note. */
+void wiring_set_note(Wiring *wiring, char *note);
+
 /* Fills in the graph. A switch's route_base holds its kind, and a host's target its first switch.
  */
 void wiring_lay_out(const Wiring *wiring, Topology *topology);

@@ -1,0 +1,61 @@
+#include "topology/fabric_file.h"
+
+#include <string.h>
+
+#define RATE_MIN_GBPS 0.1
+#define RATE_MAX_GBPS 1e5
+#define DELAY_MIN_PS 1e3
+#define DELAY_MAX_PS 1e11
+
+typedef struct {
+    const char *name;
+    double scale;
+} Unit;
+
+/* NaN if the word is no number with a known unit. The exact case wins, since it alone tells bytes
+ * from bits; any other case means the first unit that it spells. */
+static double quantity(const char *word, const Unit *units, double bare_scale)
+{
+    char *suffix = NULL;
+    const double number = g_ascii_strtod(word, &suffix);
+    if (suffix == word || strpbrk(word, "xX") != NULL) {
+        return __builtin_nan("");
+    }
+    if (*suffix == '\0' && bare_scale > 0) {
+        return number * bare_scale;
+    }
+    for (int exact = 1; exact >= 0; exact--) {
+        for (const Unit *unit = units; unit->name != NULL; unit++) {
+            if ((exact ? strcmp(suffix, unit->name) : g_ascii_strcasecmp(suffix, unit->name)) ==
+                0) {
+                return number * unit->scale;
+            }
+        }
+    }
+    return __builtin_nan("");
+}
+
+bool fabric_file_rate(const char *word, double bare_gbps, double *gbps, GError **error)
+{
+    static const Unit units[] = {{"Gbps", 1},    {"Gb/s", 1},    {"G", 1},       {"Tbps", 1e3},
+                                 {"Tb/s", 1e3},  {"Mbps", 1e-3}, {"Mb/s", 1e-3}, {"kbps", 1e-6},
+                                 {"kb/s", 1e-6}, {"bps", 1e-9},  {"b/s", 1e-9},  {"GBps", 8},
+                                 {"GB/s", 8},    {"MBps", 8e-3}, {"MB/s", 8e-3}, {NULL, 0}};
+    *gbps = quantity(word, units, bare_gbps);
+    return (*gbps >= RATE_MIN_GBPS && *gbps <= RATE_MAX_GBPS) ||
+           fail_input(error, "the rate is \"%.40s\", but must be like 400Gbps, from %g to %g Gb/s",
+                      word, RATE_MIN_GBPS, RATE_MAX_GBPS);
+}
+
+bool fabric_file_delay(const char *word, double bare_ps, SimTime *delay_ps, GError **error)
+{
+    static const Unit units[] = {{"ps", 1},   {"ns", 1e3}, {"us", 1e6}, {"µs", 1e6},
+                                 {"ms", 1e9}, {"s", 1e12}, {NULL, 0}};
+    const double picoseconds = quantity(word, units, bare_ps);
+    if (!(picoseconds >= DELAY_MIN_PS - 0.5 && picoseconds <= DELAY_MAX_PS)) {
+        return fail_input(
+            error, "the delay is \"%.40s\", but must be like 500ns, from 1 ns to 100 ms", word);
+    }
+    *delay_ps = time_round(picoseconds);
+    return true;
+}

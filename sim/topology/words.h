@@ -1,0 +1,35 @@
+/* Walks a text file's lines as lists of words, for the line formats of fabrics and matrices. */
+#ifndef WEFT_TOPOLOGY_WORDS_H
+#define WEFT_TOPOLOGY_WORDS_H
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+typedef struct {
+    char *text;
+    char *rest;
+    uint32_t line;    /* of the current words, from 1 */
+    GPtrArray *words; /* char *, into the text */
+} WordReader;
+
+/* Takes the text, which comes from text_read. */
+WordReader word_reader_new(char *text);
+void word_reader_clear(WordReader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WordReader, word_reader_clear)
+
+/* Moves to the next line that has words; false at the end. Spaces, tabs, commas, semicolons, bars
+ * and double quotes part words, and "#" starts a comment. */
+bool word_reader_next(WordReader *reader);
+
+/* "" past the last. */
+static inline const char *word_at(const WordReader *reader, uint32_t index)
+{
+    return index < reader->words->len ? reader->words->pdata[index] : "";
+}
+
+/* The error calls the value `what`, and leaves the file and the line to the caller. */
+bool word_to_integer(const char *word, const char *what, int64_t min, int64_t max, int64_t *value,
+                     GError **error);
+
+#endif
