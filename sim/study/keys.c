@@ -52,6 +52,7 @@ const KeyGroup key_groups[] = {
     {"Collectives", &collective_params, SHARED(collectives), KEYS_FABRIC, NULL},
     {"Replay", &replay_params, SHARED(replay), KEYS_RUN, NULL},
     {"Bench", &bench_params, SHARED(bench), KEYS_SCENARIO, "bench"},
+    {"Flows", &flows_params, SHARED(flows), KEYS_SCENARIO, "flows"},
     {0},
 };
 

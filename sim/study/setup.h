@@ -8,6 +8,7 @@
 #include "replay/replay.h"
 #include "study/bench_config.h"
 #include "study/document.h"
+#include "study/flows_config.h"
 #include "topology/placement.h"
 #include "topology/topology.h"
 #include "workload/import/import.h"
@@ -57,6 +58,7 @@ typedef struct Setup {
     CollectiveConfig collectives;
     ReplayConfig replay;
     BenchConfig bench;
+    FlowsConfig flows;
     char *gpu_preset;
     char *nic_preset;
     char *network_preset;

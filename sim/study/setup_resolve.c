@@ -75,6 +75,9 @@ static bool resolve_fabric(Setup *setup, GError **error)
         return false;
     }
     setup->fabric = topology_new(&setup->topology, &setup->server, (uint64_t)setup->seed, error);
+    if (setup->fabric != NULL && setup->fabric->note != NULL) {
+        g_ptr_array_add(setup->notes, g_strdup(setup->fabric->note));
+    }
     return setup->fabric != NULL && network_config_resolve(&setup->network, setup->fabric, error);
 }
 
