@@ -21,6 +21,7 @@ extern const char *const trace_format_names[];
 typedef struct {
     char *file;   /* NULL where the setup has no trace */
     char *groups; /* Chakra's process groups; may be NULL */
+    IntList dims; /* what Chakra's involved_dim refers to */
     double compute_scale;
     bool pipeline; /* of an AICB workload */
 } ImportConfig;

@@ -1,0 +1,22 @@
+/* Writes traces for Weft itself and for other simulators. What a format cannot hold is appended to
+ * `notes` (char *). The trace must pass trace_check. */
+#ifndef WEFT_WORKLOAD_IMPORT_EXPORT_H
+#define WEFT_WORKLOAD_IMPORT_EXPORT_H
+
+#include "workload/workload.h"
+
+#define WEFT_TRACE_FORMAT 1
+
+/* Weft's own format, which loses nothing. The caller frees the text. */
+char *weft_trace_text(const Trace *trace, const WorkloadSummary *summary, bool fp8);
+
+/* One rank's timeline as an AICB workload. Fails if the groups are not those of AICB's layout. */
+char *aicb_text(const Trace *trace, uint32_t rank, GPtrArray *notes, GError **error);
+
+/* Writes trace.RANK.et for every rank, and comm_group.json, into a directory that it creates. */
+bool chakra_write(const Trace *trace, const char *directory, GPtrArray *notes, GError **error);
+
+/* Ranks as runs: "0-7", "0-56:8" (every eighth), "3". The caller frees the text. */
+char *ranks_text(const uint32_t *ranks, uint32_t count);
+
+#endif

@@ -1,0 +1,280 @@
+#include "workload/import/launch.h"
+
+#include "core/text.h"
+#include "workload/import/notes.h"
+#include "workload/import/shell.h"
+
+#include <string.h>
+
+#define MAX_FLAGS 10000
+/* Quotes that are left belong to a command that the script hands to another shell. */
+#define SEPARATORS " \t\n'\""
+
+static void free_flag(gpointer item)
+{
+    Flag *flag = item;
+    g_free(flag->name);
+    g_string_free(flag->value, TRUE);
+    g_free(flag);
+}
+
+void launch_clear(Launch *launch)
+{
+    g_clear_pointer(&launch->flags, g_ptr_array_unref);
+    g_clear_error(&launch->fault);
+}
+
+static Flag *new_flag(const char *word, bool unsure)
+{
+    const size_t length = strcspn(word, "=");
+    Flag *flag = g_new0(Flag, 1);
+    flag->name = g_strdelimit(g_ascii_strdown(word, (gssize)length), "_", '-');
+    flag->value = g_string_new(word + length + (word[length] == '='));
+    flag->unsure = unsure;
+    return flag;
+}
+
+/* `holes` collects the words that might stand for flags. */
+static void add_flags(GPtrArray *flags, const char *text, GString *holes)
+{
+    Flag *flag = NULL;
+    for (text += strspn(text, SEPARATORS); *text != '\0' && flags->len <= MAX_FLAGS;
+         text += strspn(text, SEPARATORS)) {
+        g_autofree char *word = g_strndup(text, strcspn(text, SEPARATORS));
+        text += strlen(word);
+        const bool unsure = *word == MARK_UNSURE;
+        const bool hole = word[unsure] == MARK_UNSET && word[unsure + 1] == '$' &&
+                          shell_name_length(word + unsure + 2) > 0 &&
+                          word[strlen(word) - 1] == MARK_END;
+        if (hole && holes != NULL && holes->len < 200 && (flag == NULL || flag->value->len > 0)) {
+            g_string_append_printf(holes, " $%.*s", (int)shell_name_length(word + unsure + 2),
+                                   word + unsure + 2);
+        } else if (g_str_has_prefix(word + unsure, "--") && word[unsure + 2] != '\0') {
+            flag = new_flag(word + unsure + 2, unsure);
+            g_ptr_array_add(flags, flag);
+        } else if (flag != NULL) {
+            g_string_append(g_string_append(flag->value, flag->value->len > 0 ? " " : ""), word);
+        }
+    }
+}
+
+static Flag *find(const Launch *launch, const char *name)
+{
+    Flag *last = NULL;
+    for (guint i = 0; i < launch->flags->len; i++) {
+        Flag *flag = launch->flags->pdata[i];
+        if (strcmp(flag->name, name) == 0) {
+            flag->used = true;
+            last = flag;
+        }
+    }
+    return last;
+}
+
+void launch_leave(Launch *launch, const char *name)
+{
+    Flag *flag = find(launch, name);
+    if (flag != NULL) {
+        flag->used = false;
+    }
+}
+
+void launch_refuse(Launch *launch, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (launch->fault == NULL) {
+        g_autofree char *valid = g_utf8_make_valid(cause, -1);
+        weft_set_error(&launch->fault, WEFT_ERROR_INPUT, "--%s %s", name, valid);
+    }
+}
+
+static void refuse_unsure(Launch *launch, const char *name)
+{
+    launch_refuse(launch, name,
+                  "depends on a condition that only running the script would decide: in a copy of "
+                  "it, give a plain value to what the condition tests");
+}
+
+bool launch_has(Launch *launch, const char *name)
+{
+    const Flag *flag = find(launch, name);
+    if (flag != NULL && flag->unsure) {
+        refuse_unsure(launch, name);
+    }
+    return flag != NULL;
+}
+
+const char *launch_text(Launch *launch, const char *name)
+{
+    if (!launch_has(launch, name)) {
+        return NULL;
+    }
+    const char *value = find(launch, name)->value->str;
+    const char *mark = strpbrk(value, MARKS);
+    if (*value == '\0') {
+        launch_refuse(launch, name, "has no value");
+    } else if (mark == NULL || mark > value + strcspn(value, " ")) {
+        return value;
+    } else if (*mark == MARK_UNSURE) {
+        refuse_unsure(launch, name);
+    } else {
+        launch_refuse(launch, name, "takes %.*s, %s: in a copy of it, write the value",
+                      (int)strcspn(mark + 1, MARKS), mark + 1,
+                      *mark == MARK_UNSET ? "which the script does not set"
+                                          : "which only running the script would tell");
+    }
+    return NULL;
+}
+
+static char *first_word(const char *text)
+{
+    return g_strndup(text, strcspn(text, " "));
+}
+
+int64_t launch_count(Launch *launch, const char *name, int64_t fallback)
+{
+    const char *text = launch_text(launch, name);
+    g_autofree char *word = text == NULL ? NULL : first_word(text);
+    int64_t value = 0;
+    if (word != NULL && text_to_int64(word, &value) && value >= (fallback != 0) &&
+        value <= INT32_MAX) {
+        return value;
+    }
+    if (word != NULL) {
+        launch_refuse(launch, name, "is \"%.40s\", but must be a whole number from %d to %d", word,
+                      fallback != 0, INT32_MAX);
+    }
+    return fallback;
+}
+
+int launch_choice(Launch *launch, const char *name, const char *const *choices, int fallback)
+{
+    const char *text = launch_text(launch, name);
+    g_autofree char *word = text == NULL ? NULL : first_word(text);
+    const int index = word == NULL ? -1 : text_find_name(choices, word);
+    if (word != NULL && index < 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)choices);
+        launch_refuse(launch, name, "is \"%.40s\", but must be one of %s", word, list);
+    }
+    return index < 0 ? fallback : index;
+}
+
+int64_t launch_count_if_known(Launch *launch, const char *name)
+{
+    const Flag *flag = find(launch, name);
+    g_autofree char *word = first_word(flag == NULL || flag->unsure ? "" : flag->value->str);
+    /* Slurm's --gres=gpu:h100:8, or the most of torchrun's --nnodes=2:4. */
+    const char *colon = strrchr(word, ':');
+    int64_t value = 0;
+    return text_to_int64(colon == NULL ? word : colon + 1, &value) && value > 0 &&
+                   value <= INT32_MAX
+               ? value
+               : 0;
+}
+
+static void set_variables(GHashTable *variables, const char *names, int64_t value)
+{
+    g_auto(GStrv) list = g_strsplit(names, " ", -1);
+    for (size_t i = 0; value > 0 && list[i] != NULL; i++) {
+        g_hash_table_insert(variables, g_strdup(list[i]),
+                            g_strdup_printf("%" G_GINT64_FORMAT, value));
+    }
+}
+
+/* Gives the script the variables that Slurm would, and returns the job's GPUs or 0. */
+static int64_t read_sbatch(const char *text, GHashTable *variables)
+{
+    g_auto(Launch) options = {.flags = g_ptr_array_new_with_free_func(free_flag)};
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (size_t i = 0; lines[i] != NULL; i++) {
+        if (g_str_has_prefix(lines[i], "#SBATCH")) {
+            char *rest = lines[i] + strlen("#SBATCH");
+            rest[strcspn(rest, "#")] = '\0';
+            g_autoptr(GString) line = g_string_new(rest);
+            g_string_replace(line, " -N", " --nodes ", 0);
+            add_flags(options.flags, line->str, NULL);
+        }
+    }
+    const int64_t nodes = launch_count_if_known(&options, "nodes");
+    const int64_t tasks = launch_count_if_known(&options, "ntasks-per-node");
+    int64_t gpus = launch_count_if_known(&options, "gpus-per-node");
+    gpus = gpus > 0 ? gpus : launch_count_if_known(&options, "gres");
+    set_variables(variables, "SLURM_NNODES SLURM_JOB_NUM_NODES", nodes);
+    set_variables(variables, "SLURM_GPUS_PER_NODE SLURM_GPUS_ON_NODE", gpus);
+    set_variables(variables, "SLURM_NTASKS", nodes * tasks);
+    /* One task a node is a launcher, which says nothing of the GPUs. */
+    return nodes * (gpus == 0 && tasks > 1 ? tasks : gpus);
+}
+
+static bool is_training(const char *text)
+{
+    return !g_str_has_prefix(text, "echo ") && !g_str_has_prefix(text, "printf ") &&
+           (strstr(text, "--num-layers") != NULL || strstr(text, "--num_layers") != NULL ||
+            strstr(text, "--micro-batch-size") != NULL || strstr(text, "-parallel-size") != NULL);
+}
+
+/* A command line that was pasted without backslashes goes on in lines that start with a flag. */
+static char *join_lines(const GArray *commands, guint *index)
+{
+    GString *text = g_string_new(g_array_index(commands, ShellCommand, (*index)++).text);
+    for (; *index < commands->len; ++*index) {
+        const char *next = g_array_index(commands, ShellCommand, *index).text;
+        if (!g_str_has_prefix(next, "--")) {
+            break;
+        }
+        g_string_append(g_string_append_c(text, ' '), next);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *find_training(const GArray *commands, GError **error)
+{
+    g_autofree char *found = NULL;
+    uint32_t found_line = 0;
+    for (guint index = 0; index < commands->len;) {
+        const uint32_t line = g_array_index(commands, ShellCommand, index).line;
+        g_autofree char *text = join_lines(commands, &index);
+        if (!is_training(text)) {
+            continue;
+        }
+        /* The same job under two launchers is one job. */
+        if (found != NULL && g_strcmp0(strstr(found, ".py "), strstr(text, ".py ")) != 0) {
+            weft_set_error(error, WEFT_ERROR_INPUT,
+                           "lines %u and %u start different jobs: keep one of them", found_line,
+                           line);
+            return NULL;
+        }
+        g_free(found);
+        found = g_steal_pointer(&text);
+        found_line = line;
+    }
+    if (found == NULL) {
+        weft_set_error(error, WEFT_ERROR_INPUT,
+                       "no command has Megatron-LM's flags, such as --num-layers");
+    }
+    return g_steal_pointer(&found);
+}
+
+bool launch_read(Launch *launch, const char *text, GPtrArray *notes, GError **error)
+{
+    g_autoptr(GHashTable) variables =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    launch->flags = g_ptr_array_new_with_free_func(free_flag);
+    launch->slurm_gpus = read_sbatch(text, variables);
+    g_autoptr(GArray) commands = shell_read(text, variables, notes, error);
+    g_autofree char *training = commands == NULL ? NULL : find_training(commands, error);
+    if (training == NULL) {
+        return false;
+    }
+    g_autoptr(GString) holes = g_string_new(NULL);
+    add_flags(launch->flags, training, holes);
+    if (holes->len > 0) {
+        note_add(notes, "the command uses variables that are not set, and might hold flags:%s",
+                 holes->str);
+    }
+    return launch->flags->len <= MAX_FLAGS ||
+           fail_input(error, "the command has more than the limit of %d flags", MAX_FLAGS);
+}

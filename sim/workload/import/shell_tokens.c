@@ -1,0 +1,154 @@
+/* Cuts a shell script into words and operators. */
+#include "workload/import/shell.h"
+
+#include <string.h>
+
+#define MAX_NESTING 32
+#define BLANKS " \t\f\v"
+
+static const char *skip_nested(const char *at, int depth);
+
+static const char *skip_to(const char *at, char open, char close, int depth)
+{
+    for (int64_t level = 0; at != NULL && *at != '\0';) {
+        if (*at == close && level-- == 0) {
+            return at + 1;
+        }
+        level += *at == open;
+        /* Between double quotes or backticks, a single quote is a character like any other. */
+        at = *at == '\'' && open == '\0' ? at + 1 : skip_nested(at, depth + 1);
+    }
+    return NULL;
+}
+
+static const char *skip_nested(const char *at, int depth)
+{
+    if (depth > MAX_NESTING) {
+        return NULL;
+    }
+    if (*at == '\'') {
+        const char *end = strchr(at + 1, '\'');
+        return end == NULL ? NULL : end + 1;
+    }
+    if (*at == '"' || *at == '`') {
+        return skip_to(at + 1, '\0', *at, depth);
+    }
+    if (*at == '$' && (at[1] == '(' || at[1] == '{')) {
+        return skip_to(at + 2, at[1], at[1] == '(' ? ')' : '}', depth);
+    }
+    return at + (*at == '\\' && at[1] != '\0' ? 2 : 1);
+}
+
+const char *shell_skip(const char *at)
+{
+    return skip_nested(at, 0);
+}
+
+typedef struct {
+    const char *at;
+    uint32_t line;
+    GArray *tokens;
+    char *document_end; /* of a here-document that starts on the next line */
+    bool in_document_head;
+} Lexer;
+
+static void advance(Lexer *lexer, const char *to)
+{
+    for (; lexer->at < to; lexer->at++) {
+        lexer->line += *lexer->at == '\n';
+    }
+}
+
+/* The length of a backslash that ends its line, even with the blanks that people leave after it. */
+static size_t continuation_length(const char *at)
+{
+    const size_t length = *at == '\\' ? 1 + strspn(at + 1, BLANKS) : 0;
+    return length > 0 && at[length] == '\n' ? length + 1 : 0;
+}
+
+static bool read_word(Lexer *lexer, GError **error)
+{
+    const char *end = lexer->at;
+    while (end != NULL && *end != '\0' && strchr(BLANKS "\n;&|()<>", *end) == NULL &&
+           continuation_length(end) == 0) {
+        end = shell_skip(end);
+    }
+    if (end == NULL) {
+        return fail_input(error, "line %u: a quote or a bracket is never closed", lexer->line);
+    }
+    const Token token = {g_strndup(lexer->at, (size_t)(end - lexer->at)), 0, lexer->line};
+    /* Not the 2 of 2>&1. */
+    if (*end == '>' && end == lexer->at + 1 && g_ascii_isdigit(*lexer->at)) {
+        g_free(token.text);
+    } else {
+        g_array_append_val(lexer->tokens, token);
+        if (lexer->in_document_head) {
+            g_free(lexer->document_end);
+            lexer->document_end = g_strstrip(g_strdelimit(g_strdup(token.text), "'\"\\-", ' '));
+        }
+    }
+    lexer->in_document_head = false;
+    advance(lexer, end);
+    return true;
+}
+
+static void skip_document(Lexer *lexer)
+{
+    while (lexer->document_end != NULL && *lexer->at != '\0') {
+        const size_t length = strcspn(lexer->at, "\n");
+        g_autofree char *line = g_strstrip(g_strndup(lexer->at, length));
+        advance(lexer, lexer->at + length + (lexer->at[length] == '\n'));
+        if (strcmp(line, lexer->document_end) == 0) {
+            g_clear_pointer(&lexer->document_end, g_free);
+        }
+    }
+}
+
+static bool read_operator(Lexer *lexer)
+{
+    static const struct {
+        const char *text;
+        char sign;
+    } operators[] = {{"&&", '&'}, {"||", '|'}, {";;", '#'}, {"&>>", '>'}, {"&>", '>'}, {"<<<", '>'},
+                     {"<<", '>'}, {">>", '>'}, {">&", '>'}, {">", '>'},   {"<", '>'},  {";", ';'},
+                     {"&", ';'},  {"|", ';'},  {"(", '('},  {")", ')'},   {"\n", '\n'}};
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
+        const size_t length = strlen(operators[i].text);
+        if (strncmp(lexer->at, operators[i].text, length) == 0) {
+            const Token token = {NULL, operators[i].sign, lexer->line};
+            g_array_append_val(lexer->tokens, token);
+            lexer->in_document_head = strcmp(operators[i].text, "<<") == 0;
+            advance(lexer, lexer->at + length);
+            if (token.sign == '\n') {
+                skip_document(lexer);
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+static void clear_token(gpointer item)
+{
+    g_free(((Token *)item)->text);
+}
+
+GArray *shell_tokens(const char *text, GError **error)
+{
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(Token));
+    g_array_set_clear_func(tokens, clear_token);
+    Lexer lexer = {.at = text, .line = 1, .tokens = tokens};
+    bool good = true;
+    while (good && *lexer.at != '\0') {
+        const size_t gap = *lexer.at == '#'
+                               ? strcspn(lexer.at, "\n")
+                               : strspn(lexer.at, BLANKS) + continuation_length(lexer.at);
+        if (gap > 0) {
+            advance(&lexer, lexer.at + gap);
+        } else {
+            good = read_operator(&lexer) || read_word(&lexer, error);
+        }
+    }
+    g_free(lexer.document_end);
+    return good ? g_steal_pointer(&tokens) : NULL;
+}
