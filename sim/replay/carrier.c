@@ -54,7 +54,7 @@ bool carrier_start(Carrier *carrier, uint32_t group, uint32_t action, uint32_t i
     KeptPlan *kept = &carrier->kept[group];
     if (kept->plan == NULL || kept->action != action) {
         transfer_plan_free(kept->plan);
-        *kept = (KeptPlan){roster_plan(carrier->roster, group, action, 1, NULL), action};
+        *kept = (KeptPlan){roster_plan(carrier->roster, group, action, 1), action};
     }
     const SimTime start_ps = now_ps + carrier->roster->groups[group].costs[action].launch_ps;
     uint32_t handle = 0;

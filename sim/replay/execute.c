@@ -107,7 +107,7 @@ static bool run_events(Timelines *all, GError **error)
         const Appointment next = agenda_pop(&all->agenda);
         all->now_ps = next.at_ps;
         if (next.id < all->classes->groups.count) {
-            meeting_end(all, next.id);
+            meeting_wake(all, next.id);
         } else {
             stream_wake(all, &all->streams[next.id - all->classes->groups.count]);
         }

@@ -3,111 +3,262 @@
 #include "core/random.h"
 #include "replay/keymap.h"
 
-#include <string.h>
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+/* From here on latency is about a hundredth of a collective, so sizes within a factor of two fare
+ * alike. */
+#define LONG_RUN_PS (400 * PS_PER_US)
+/* Estimates are rounded to this, so that bands which differ by less share a class. */
+#define GRAIN 1e-4
 
 typedef struct {
-    GArray *values; /* double */
+    double weight;
+    double weight_squares;
     double sum;
-    bool drawn;
-} Samples;
+    double squares;
+} Mean;
+
+typedef struct {
+    Mean all;
+    Mean doubt;
+    Mean moments; /* of the means of each moment */
+    Mean moment;  /* the one being read */
+    uint32_t moment_number;
+    Mean bands;       /* of the bands' means */
+    Mean band_chance; /* of the share of a sample's variance that is left in a band's mean */
+    double scatter;   /* the squares about the bands' own means */
+    double freedom;
+} Pool;
+
+typedef struct {
+    Mean own;
+    Pool *pool;
+    uint64_t situation;
+    uint32_t band;
+    double excess;
+} Estimate;
 
 struct Paces {
     const Roster *roster;
-    GHashTable *samples; /* Samples, by situation and by the wider keys below */
+    const uint32_t *bands;
+    GHashTable *pools;     /* Pool, by situation and by the wider keys */
+    GHashTable *estimates; /* Estimate, by band and situation */
+    Mean *standing;        /* by band: its estimates over their pools' means */
     uint64_t *marks;
 };
 
-static void samples_free(gpointer samples)
+static void mean_add(Mean *mean, double value, double weight)
 {
-    g_array_unref(((Samples *)samples)->values);
-    g_free(samples);
+    mean->weight += weight;
+    mean->weight_squares += weight * weight;
+    mean->sum += weight * value;
+    mean->squares += weight * value * value;
 }
 
-Paces *paces_new(const Roster *roster)
+static double mean_of(const Mean *mean)
+{
+    return mean->weight > 0 ? mean->sum / mean->weight : 1;
+}
+
+/* Kish's effective sample size. */
+static double count_of(const Mean *mean)
+{
+    return mean->weight * mean->weight / mean->weight_squares;
+}
+
+/* The squared deviations, summed as over count_of samples of equal weight. */
+static double scatter_of(const Mean *mean)
+{
+    return count_of(mean) * MAX(0, mean->squares / mean->weight - mean_of(mean) * mean_of(mean));
+}
+
+/* All rings load the fabric alike, whatever they compute. */
+static uint64_t family_key(const Roster *roster, uint32_t group, uint32_t action)
+{
+    const RosterComm *comm = roster_comm_of_group(roster, group);
+    const AlgorithmKind algorithm = roster->groups[group].costs[action].algorithm;
+    const uint64_t kind =
+        algorithm == ALGORITHM_RING ? 0 : roster_action(roster, group, action)->op->collective;
+    return hash_mix((uint64_t)comm->job << 32 | (uint64_t)comm->source->dimension << 16 |
+                    (uint64_t)algorithm << 8 | kind);
+}
+
+uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action)
+{
+    const CollectiveCost *cost = &roster->groups[group].costs[action];
+    const Action *asked = roster_action(roster, group, action);
+    const bool exact =
+        cost->run_ps < LONG_RUN_PS || cost->burst_period_ps > 0 || asked->op->shares != 0;
+    const uint64_t size =
+        exact ? asked->form : g_bit_storage((uint64_t)cost->run_ps) << 8 | cost->protocol;
+    return hash_mix(family_key(roster, group, action) + size) +
+           roster_comm_of_group(roster, group)->source->group_size;
+}
+
+uint64_t situation_key(const Roster *roster, uint32_t group, uint32_t action, Company company)
+{
+    return hash_mix(hash_mix(pattern_key(roster, group, action)) + company);
+}
+
+static uint64_t family_in_company_key(uint64_t family, Company company)
+{
+    return hash_add(family, company);
+}
+
+static Pool *pool_at(Paces *paces, uint64_t key)
+{
+    Pool *pool = keymap_get(paces->pools, key);
+    return pool != NULL ? pool : keymap_put(paces->pools, key, g_new0(Pool, 1));
+}
+
+static void close_moment(Pool *pool)
+{
+    if (pool->moment.weight > 0) {
+        mean_add(&pool->moments, mean_of(&pool->moment), pool->moment.weight);
+    }
+    pool->moment = (Mean){0};
+}
+
+static void add_sample(Paces *paces, const PaceSample *sample, GPtrArray *estimates)
+{
+    const uint64_t situation =
+        situation_key(paces->roster, sample->group, sample->action, sample->company);
+    const uint64_t family = family_key(paces->roster, sample->group, sample->action);
+    mean_add(&pool_at(paces, family)->all, sample->excess, sample->weight);
+    mean_add(&pool_at(paces, family_in_company_key(family, sample->company))->all, sample->excess,
+             sample->weight);
+    Pool *pool = pool_at(paces, situation);
+    if (pool->moment_number != sample->moment) {
+        close_moment(pool);
+        pool->moment_number = sample->moment;
+    }
+    mean_add(&pool->all, sample->excess, sample->weight);
+    mean_add(&pool->moment, sample->excess, sample->weight);
+    mean_add(&pool->doubt, sample->doubt, sample->weight);
+
+    const uint32_t band = paces->bands[sample->group];
+    Estimate *estimate = keymap_get(paces->estimates, situation + band);
+    if (estimate == NULL) {
+        estimate = keymap_put(paces->estimates, situation + band, g_new(Estimate, 1));
+        *estimate = (Estimate){.pool = pool, .situation = situation, .band = band};
+        g_ptr_array_add(estimates, estimate);
+    }
+    mean_add(&estimate->own, sample->excess, sample->weight);
+}
+
+static double rounded(double value)
+{
+    return round(value / GRAIN) * GRAIN;
+}
+
+/* The one-way random-effects model, fitted by the method of moments. */
+static double lean_on_pool(const Estimate *estimate)
+{
+    const Pool *pool = estimate->pool;
+    const double own = mean_of(&estimate->own);
+    const double band_count = count_of(&pool->bands);
+    if (pool->freedom < 1 || band_count < 2 || pool->scatter <= 0) {
+        return own;
+    }
+    const double within = pool->scatter / pool->freedom;
+    const double between =
+        MAX(0, scatter_of(&pool->bands) / (band_count - 1) - within * mean_of(&pool->band_chance));
+    const double trust = between / (between + within / count_of(&estimate->own));
+    return trust * own + (1 - trust) * mean_of(&pool->all);
+}
+
+static void settle(Paces *paces, const GPtrArray *estimates)
+{
+    for (guint i = 0; i < estimates->len; i++) {
+        const Estimate *estimate = estimates->pdata[i];
+        Pool *pool = estimate->pool;
+        close_moment(pool);
+        mean_add(&pool->bands, mean_of(&estimate->own), 1);
+        mean_add(&pool->band_chance, 1 / count_of(&estimate->own), 1);
+        pool->scatter += scatter_of(&estimate->own);
+        pool->freedom += count_of(&estimate->own) - 1;
+    }
+    for (guint i = 0; i < estimates->len; i++) {
+        Estimate *estimate = estimates->pdata[i];
+        estimate->excess = rounded(lean_on_pool(estimate));
+        mean_add(&paces->standing[estimate->band], estimate->excess / mean_of(&estimate->pool->all),
+                 estimate->own.weight);
+        paces->marks[estimate->band] +=
+            hash_add(estimate->situation, (uint64_t)llround(estimate->excess / GRAIN));
+    }
+    /* Downwards, since a band is named by its lowest group. */
+    for (uint32_t group = paces->roster->group_count; group-- > 0;) {
+        const uint32_t band = paces->bands[group];
+        paces->marks[group] =
+            paces->marks[band] + (uint64_t)llround(mean_of(&paces->standing[band]) / GRAIN);
+    }
+}
+
+Paces *paces_new(const Roster *roster, const uint32_t *bands, const GArray *samples)
 {
     Paces *paces = g_new(Paces, 1);
-    *paces = (Paces){roster, keymap_new(samples_free), g_new0(uint64_t, roster->group_count + 1)};
+    *paces = (Paces){.roster = roster,
+                     .bands = bands,
+                     .pools = keymap_new(g_free),
+                     .estimates = keymap_new(g_free),
+                     .standing = g_new0(Mean, roster->group_count + 1),
+                     .marks = g_new0(uint64_t, roster->group_count + 1)};
+    g_autoptr(GPtrArray) estimates = g_ptr_array_new();
+    for (guint i = 0; i < samples->len; i++) {
+        add_sample(paces, &g_array_index(samples, PaceSample, i), estimates);
+    }
+    settle(paces, estimates);
     return paces;
 }
 
 void paces_free(Paces *paces)
 {
     if (paces != NULL) {
-        g_hash_table_unref(paces->samples);
+        g_hash_table_unref(paces->pools);
+        g_hash_table_unref(paces->estimates);
+        g_free(paces->standing);
         g_free(paces->marks);
         g_free(paces);
     }
 }
 
-static uint64_t situation_key(uint32_t group, uint32_t action, uint64_t company)
+double paces_excess(const Paces *paces, uint32_t group, uint32_t action, Company company)
 {
-    return hash_mix(hash_mix((uint64_t)group << 32 | action) + company);
+    const uint32_t band = paces->bands[group];
+    const uint64_t situation = situation_key(paces->roster, group, action, company);
+    const Estimate *estimate = keymap_get(paces->estimates, situation + band);
+    if (estimate != NULL) {
+        return estimate->excess;
+    }
+    const uint64_t family = family_key(paces->roster, group, action);
+    const uint64_t nearest[] = {situation, family_in_company_key(family, company),
+                                situation_key(paces->roster, group, action, 0), family};
+    for (size_t i = 0; i < G_N_ELEMENTS(nearest); i++) {
+        const Pool *pool = keymap_get(paces->pools, nearest[i]);
+        if (pool != NULL) {
+            return mean_of(&pool->all) * rounded(mean_of(&paces->standing[band]));
+        }
+    }
+    return 1;
 }
 
-/* Any action of the group, alone. */
-static uint64_t group_key(uint32_t group)
+double paces_error(const Paces *paces, uint64_t situation)
 {
-    return situation_key(group, UINT32_MAX, 0);
-}
-
-/* Any group of the dimension, alone. */
-static uint64_t dimension_key(const Paces *paces, uint32_t group)
-{
-    const RosterComm *comm = roster_comm_of_group(paces->roster, group);
-    return situation_key(UINT32_MAX, comm->job, comm->source->dimension + 1U);
-}
-
-static void add_sample(Paces *paces, uint64_t key, double slowness, bool drawn)
-{
-    Samples *samples = keymap_get(paces->samples, key);
-    if (samples == NULL || (drawn && !samples->drawn)) {
-        samples = keymap_put(paces->samples, key, g_new(Samples, 1));
-        *samples = (Samples){g_array_new(FALSE, FALSE, sizeof(double)), 0, drawn};
+    const Pool *pool = keymap_get(paces->pools, situation);
+    if (pool == NULL) {
+        return -1;
     }
-    if (drawn == samples->drawn) {
-        g_array_append_val(samples->values, slowness);
-        samples->sum += slowness;
+    const double mean = mean_of(&pool->all);
+    const double count = count_of(&pool->moments);
+    /* From one moment, all that the fabric added may be peculiar to it. */
+    double spread = fabs(mean - 1);
+    if (count >= 2) {
+        spread = MIN(spread + sqrt(scatter_of(&pool->moments)),
+                     gsl_cdf_tdist_Pinv(0.975, count - 1) *
+                         sqrt(scatter_of(&pool->moments) / (count - 1) / count));
     }
-}
-
-void paces_add(Paces *paces, uint32_t group, uint32_t action, uint64_t company, double slowness,
-               bool drawn)
-{
-    add_sample(paces, situation_key(group, action, company), slowness, drawn);
-    if (company == 0) {
-        add_sample(paces, group_key(group), slowness, drawn);
-        add_sample(paces, dimension_key(paces, group), slowness, drawn);
-    }
-    uint64_t bits = 0;
-    memcpy(&bits, &slowness, sizeof bits);
-    paces->marks[group] =
-        hash_add(paces->marks[group] + drawn, situation_key(0, action, company) + bits);
-}
-
-static double mean_of(const Samples *samples)
-{
-    return samples->sum / samples->values->len;
-}
-
-double paces_slowness(const Paces *paces, uint32_t group, uint32_t action, uint64_t company,
-                      uint32_t turn, double shared_slowness, bool *measured)
-{
-    const Samples *samples = keymap_get(paces->samples, situation_key(group, action, company));
-    *measured = samples != NULL;
-    if (samples != NULL) {
-        const uint32_t count = samples->values->len;
-        const bool frequent = roster_action(paces->roster, group, action)->instances >= 2 * count;
-        return frequent ? g_array_index(samples->values, double, turn % count) : mean_of(samples);
-    }
-    const uint64_t wider[] = {situation_key(group, action, 0), group_key(group),
-                              dimension_key(paces, group)};
-    for (size_t i = 0; i < G_N_ELEMENTS(wider) && samples == NULL; i++) {
-        samples = keymap_get(paces->samples, wider[i]);
-    }
-    if (samples == NULL) {
-        return shared_slowness;
-    }
-    return company == 0 ? mean_of(samples) : shared_slowness * mean_of(samples);
+    return hypot(spread / mean, mean_of(&pool->doubt));
 }
 
 const uint64_t *paces_marks(const Paces *paces)

@@ -1,30 +1,47 @@
-/* What `sampled` has measured: how slowly each group runs each action in each company.
- * Slowness is a duration over that of the same action alone on an ideal fabric. "Company" is a
- * hash of the other communicators on the group's own NICs, and 0 for none. */
+/* What `sampled` has learnt: the "excess" of each band in each situation, which is its duration in
+ * the packet engine over that which sharing NICs alone would give.
+ *
+ * A situation is a pattern of traffic and its company. The samples of one situation, over all
+ * bands, make a pool. A band's estimate leans on the pool as far as its own samples scatter from
+ * moment to moment, so that chance does not pass for a slow band that all others then wait for. */
 #ifndef WEFT_REPLAY_PACES_H
 #define WEFT_REPLAY_PACES_H
 
 #include "replay/roster.h"
 
+/* What else uses a group's NICs: a bit for each dimension of its job, and one for other jobs. */
+typedef uint32_t Company;
+
+/* Equal for collectives that one probe can stand for. */
+uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action);
+uint64_t situation_key(const Roster *roster, uint32_t group, uint32_t action, Company company);
+
+typedef struct {
+    uint32_t group; /* any of the band */
+    uint32_t action;
+    Company company;
+    uint32_t moment; /* the samples of one moment are adjacent */
+    double excess;
+    double doubt; /* half the probe's own 95% interval, as a share of the excess */
+    double weight;
+} PaceSample;
+
 typedef struct Paces Paces;
 
-Paces *paces_new(const Roster *roster);
+/* Borrows the roster and `bands` (from bands_find). */
+Paces *paces_new(const Roster *roster, const uint32_t *bands, const GArray *samples);
 void paces_free(Paces *paces);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Paces, paces_free)
 
-/* `drawn` says that the moment was drawn for this very situation, and so is a fair sample of it.
- * What is seen in passing is used only where there is no fair sample. */
-void paces_add(Paces *paces, uint32_t group, uint32_t action, uint64_t company, double slowness,
-               bool drawn);
+/* With no sample of its own, a band gets that of the nearest pool, times how it compared with the
+ * pools that it is in; with none of those, 1. */
+double paces_excess(const Paces *paces, uint32_t group, uint32_t action, Company company);
 
-/* The slowness of the group's instance number `turn`. Frequent actions go through their samples in
- * turn, so that groups which wait for each other meet the slowest of each moment. With no sample,
- * `measured` is false and the answer is shared_slowness (from sharing NICs) times that of the
- * nearest thing measured alone. */
-double paces_slowness(const Paces *paces, uint32_t group, uint32_t action, uint64_t company,
-                      uint32_t turn, double shared_slowness, bool *measured);
+/* Half the 95% interval of the situation's mean excess, as a share of it. Negative if it has no
+ * sample. */
+double paces_error(const Paces *paces, uint64_t situation);
 
-/* By group: equal only where all samples are. */
+/* By group: equal only where all estimates are. */
 const uint64_t *paces_marks(const Paces *paces);
 
 #endif

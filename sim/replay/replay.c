@@ -1,6 +1,6 @@
 #include "replay/replay.h"
 
-#include "replay/sampled.h"
+#include "replay/sampling/sampled.h"
 #include "replay/sharing.h"
 
 #include <math.h>

@@ -32,6 +32,7 @@ typedef struct {
 /* A stretch of one stream of one rank. */
 typedef struct {
     uint32_t job;
+    const Trace *trace; /* the job's */
     uint32_t rank;
     uint32_t stream;
     const Op *op;

@@ -185,16 +185,12 @@ static Collective describe(const Roster *roster, uint32_t group, uint32_t action
             hash_add(roster->groups[group].comm - roster->jobs[comm->job].first_comm, (*gpus)[0])};
 }
 
-TransferPlan *roster_plan(const Roster *roster, uint32_t group, uint32_t action, double scale,
-                          CollectiveCost *cost)
+TransferPlan *roster_plan(const Roster *roster, uint32_t group, uint32_t action, double scale)
 {
     g_autofree uint32_t *gpus = NULL;
     Collective collective = describe(roster, group, action, &gpus);
     if (scale < 1) {
         collective.bytes = (int64_t)((double)collective.bytes * scale);
-    }
-    if (cost != NULL) {
-        *cost = collective_cost(&roster->replay->machine, &collective);
     }
     TransferPlan *plan = collective_plan(&roster->replay->machine, &collective);
     plan->priority = roster_comm_of_group(roster, group)->source->priority;

@@ -75,9 +75,8 @@ uint32_t roster_action_of_op(const Roster *roster, uint32_t job, const Op *op);
 /* NULL if the rank is in no group of the communicator. */
 const Membership *roster_membership(const Roster *roster, uint32_t rank, uint32_t comm);
 
-/* The plan of an action on a group, with its size multiplied by `scale`. `cost` may be NULL. */
-TransferPlan *roster_plan(const Roster *roster, uint32_t group, uint32_t action, double scale,
-                          CollectiveCost *cost);
+/* The plan of an action on a group, with its size multiplied by `scale`, which is at most 1. */
+TransferPlan *roster_plan(const Roster *roster, uint32_t group, uint32_t action, double scale);
 
 static inline const RosterComm *roster_comm_of_group(const Roster *roster, uint32_t group)
 {

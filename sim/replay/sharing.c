@@ -22,8 +22,7 @@ typedef struct Claim {
 
 typedef struct {
     GPtrArray *claims; /* Claim */
-    uint64_t comm_hash;
-    uint32_t turn;
+    const RosterComm *comm;
     bool active;
     bool stale;
     double left_ps; /* of its ideal duration, at spell.start_ps */
@@ -43,7 +42,6 @@ struct Sharing {
     Claim **links; /* the claims now made on each */
     uint32_t *stale;
     uint32_t stale_count;
-    GArray *company; /* uint64_t, scratch */
 };
 
 static Claim *claim_on(Sharing *sharing, GHashTable *index, uint32_t group_class, LinkKind kind,
@@ -121,12 +119,10 @@ Sharing *sharing_new(const Roster *roster, const Classes *classes, const Paces *
                          .link_ps_per_byte = {nic, nic, scale_up, scale_up},
                          .flows = g_new0(Flow, classes->groups.count + 1),
                          .links = g_new0(Claim *, owners * LINK_KIND_COUNT),
-                         .stale = g_new(uint32_t, classes->groups.count + 1),
-                         .company = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+                         .stale = g_new(uint32_t, classes->groups.count + 1)};
     for (uint32_t class = 0; class < classes->groups.count; class ++) {
         sharing->flows[class].claims = g_ptr_array_new_with_free_func(g_free);
-        sharing->flows[class].comm_hash =
-            hash_add(1, roster->groups[classes->groups.first[class]].comm);
+        sharing->flows[class].comm = roster_comm_of_group(roster, classes->groups.first[class]);
     }
     list_claims(sharing);
     return sharing;
@@ -140,7 +136,6 @@ void sharing_free(Sharing *sharing)
     g_free(sharing->flows);
     g_free(sharing->links);
     g_free(sharing->stale);
-    g_array_unref(sharing->company);
     g_free(sharing);
 }
 
@@ -193,7 +188,7 @@ void sharing_start(Sharing *sharing, uint32_t group_class, uint32_t action, SimT
         roster_action(sharing->roster, group, action)->op->collective == COLLECTIVE_SEND;
     Flow *flow = &sharing->flows[group_class];
     flow->active = true;
-    flow->left_ps = (double)cost_total_ps(cost);
+    flow->left_ps = (double)cost->run_ps;
     flow->slowness = 1;
     flow->spell = (Spell){.start_ps = now_ps,
                           .group_class = group_class,
@@ -238,7 +233,6 @@ void sharing_end(Sharing *sharing, uint32_t group_class, SimTime now_ps)
     close_spell(sharing, flow, now_ps);
     flow->active = false;
     flow->ended_ps = now_ps;
-    flow->turn++;
     for (guint i = 0; i < flow->claims->len; i++) {
         Claim *claim = flow->claims->pdata[i];
         if (claim->demand > 0) {
@@ -255,25 +249,19 @@ void sharing_end(Sharing *sharing, uint32_t group_class, SimTime now_ps)
     }
 }
 
-static uint64_t find_company(Sharing *sharing, const Flow *flow)
+static Company find_company(const Sharing *sharing, const Flow *flow)
 {
-    GArray *seen = sharing->company;
-    uint64_t company = 0;
-    seen->len = 0;
+    Company company = 0;
     for (guint i = 0; i < flow->claims->len; i++) {
         const Claim *own = flow->claims->pdata[i];
         if (own->demand == 0 || own->kind > LINK_NIC_IN) {
             continue;
         }
         for (const Claim *claim = sharing->links[own->link]; claim != NULL; claim = claim->next) {
-            const uint64_t other = sharing->flows[claim->group_class].comm_hash;
-            bool known = other == flow->comm_hash;
-            for (guint j = 0; j < seen->len && !known; j++) {
-                known = g_array_index(seen, uint64_t, j) == other;
-            }
-            if (!known) {
-                g_array_append_val(seen, other);
-                company += other;
+            const RosterComm *other = sharing->flows[claim->group_class].comm;
+            if (other != flow->comm) {
+                company |= 1U << (other->job == flow->comm->job ? other->source->dimension
+                                                                : DIMENSION_COUNT);
             }
         }
     }
@@ -289,12 +277,11 @@ static void set_pace(Sharing *sharing, Flow *flow, SimTime now_ps)
         granted = claim->demand > 0 ? MIN(granted, claim->granted) : granted;
     }
     const bool sampling = sharing->paces != NULL || sharing->spells != NULL;
-    const uint64_t company = sampling ? find_company(sharing, flow) : 0;
+    const Company company = sampling ? find_company(sharing, flow) : 0;
     double slowness = 1 / granted;
-    bool measured = false;
     if (sharing->paces != NULL && !sharing->roster->groups[group].local) {
-        slowness = paces_slowness(sharing->paces, group, flow->spell.action, company, flow->turn,
-                                  slowness, &measured);
+        slowness *= paces_excess(sharing->paces, group, flow->spell.action, company);
+        slowness = MAX(slowness, 1);
     }
     const bool begun = flow->spell.slowness > 0;
     if (begun && slowness == flow->slowness && company == flow->spell.company) {
@@ -305,7 +292,6 @@ static void set_pace(Sharing *sharing, Flow *flow, SimTime now_ps)
     flow->spell.company = company;
     flow->spell.slowness = (float)slowness;
     flow->spell.shared_slowness = (float)(1 / granted);
-    flow->spell.measured = measured;
     agenda_set(sharing->agenda, flow->spell.group_class,
                now_ps + time_round(MAX(flow->left_ps, 0) * slowness));
 }

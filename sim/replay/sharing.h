@@ -1,6 +1,6 @@
 /* Collectives as fluids. Those that run at once share each NIC, in each direction, and each GPU's
  * NVLink, in proportion to their queue pairs; each runs at the pace of its worst share. Where
- * paces have been measured, those take the place of the shares.
+ * paces have been measured, those correct the shares.
  *
  * A group class's end goes on the agenda under the class's number. */
 #ifndef WEFT_REPLAY_SHARING_H
@@ -14,13 +14,12 @@
 typedef struct {
     SimTime start_ps;
     SimTime end_ps;
-    uint64_t company;
+    Company company;
     uint32_t group_class;
     uint32_t action;
-    float slowness;
+    float slowness;        /* its pace, as a duration over the ideal one */
     float shared_slowness; /* from sharing NICs alone */
     float rest_ps;         /* how long the group had been idle before this instance */
-    bool measured;
 } Spell;
 
 typedef struct Sharing Sharing;

@@ -76,10 +76,13 @@ static void report_span(const Timelines *all, const Stream *stream, const Op *op
 {
     const Timeline *timeline = stream->timeline;
     const ReplayObserver *observer = &all->roster->replay->observer;
-    const ReplaySpan span = {
-        timeline->job, timeline->rank - all->roster->jobs[timeline->job].first_rank,
-        stream->index, op,
-        start_ps,      end_ps};
+    const ReplaySpan span = {.job = timeline->job,
+                             .trace = all->roster->replay->jobs[timeline->job].trace,
+                             .rank = timeline->rank - all->roster->jobs[timeline->job].first_rank,
+                             .stream = stream->index,
+                             .op = op,
+                             .start_ps = start_ps,
+                             .end_ps = end_ps};
     observer->span(observer->data, &span);
 }
 
@@ -168,7 +171,8 @@ static void start_collective(Timelines *all, uint32_t group_class, const Instruc
         agenda_set(&all->agenda, group_class, all->now_ps + cost_total_ps(cost));
     } else if (cost->fabric_bytes == 0 || all->execution->carrier == NULL) {
         meeting->fluid = true;
-        sharing_start(all->sharing, group_class, collective->action, all->now_ps);
+        meeting->launching = true;
+        agenda_set(&all->agenda, group_class, all->now_ps + cost->launch_ps);
     } else if (all->error == NULL) {
         carrier_start(all->execution->carrier, group, collective->action, group_class, all->now_ps,
                       &all->error);
@@ -385,9 +389,15 @@ static void leave_collective(Timelines *all, Stream *stream, SimTime start_ps, c
     }
 }
 
-void meeting_end(Timelines *all, uint32_t group_class)
+void meeting_wake(Timelines *all, uint32_t group_class)
 {
     Meeting *meeting = &all->meetings[group_class];
+    if (meeting->launching) {
+        meeting->launching = false;
+        sharing_start(all->sharing, group_class, meeting->arrivals->blocked_on->action,
+                      all->now_ps);
+        return;
+    }
     const SimTime start_ps = meeting->start_ps;
     const Path latest = meeting->arrivals->path;
     if (meeting->fluid) {

@@ -68,6 +68,7 @@ typedef struct {
     uint32_t member_count; /* classes, not ranks */
     SimTime start_ps;
     bool fluid;
+    bool launching; /* a fluid that has not begun to send */
 } Meeting;
 
 typedef struct {
@@ -90,7 +91,8 @@ typedef struct {
 /* Puts every stream of the timeline at its start, to begin at start_ps. */
 void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps);
 void stream_wake(Timelines *all, Stream *stream);
-void meeting_end(Timelines *all, uint32_t group_class);
+/* The class's event has come: the end of its launch, or of its collective. */
+void meeting_wake(Timelines *all, uint32_t group_class);
 
 /* Sets the error that says who waits for what. */
 void timelines_explain_stall(const Timelines *all, GError **error);

@@ -1,7 +1,7 @@
 /* `sampled` fidelity: replays with collectives as fluids, at paces measured in the packet engine
  * on moments drawn from the replay before. docs/fidelity.md describes the method. */
-#ifndef WEFT_REPLAY_SAMPLED_H
-#define WEFT_REPLAY_SAMPLED_H
+#ifndef WEFT_REPLAY_SAMPLING_SAMPLED_H
+#define WEFT_REPLAY_SAMPLING_SAMPLED_H
 
 #include "replay/execute.h"
 

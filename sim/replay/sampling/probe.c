@@ -1,0 +1,310 @@
+#include "replay/sampling/probe.h"
+
+#include "core/random.h"
+#include "replay/sampling/take.h"
+
+#include <math.h>
+
+/* The first visit runs half of this and then all of it: some ten round trips, in which queues
+ * build and adaptive routing settles. */
+#define FIRST_WINDOW_PS (64.0 * PS_PER_US)
+/* A collective that overruns the window by less than this factor runs whole. */
+#define WHOLE_MARGIN 1.5
+/* A ring that waits for latency runs at least this many chunks, to meet every kind of hop. */
+#define FEWEST_BURSTS 16
+/* Congestion control has long forgotten by then. */
+#define LONGEST_REST_PS (20 * PS_PER_MS)
+
+typedef struct {
+    uint32_t action;
+    double shared_slowness;
+    double run_ps;  /* alone on an ideal fabric */
+    double busy_ps; /* the part of that which grows with the scale */
+    double packets; /* of all its actors, run whole */
+    double chunks;  /* if it must be cut at a chunk's end, how many it has; else 0 */
+    double fewest_chunks;
+} CohortFacts;
+
+typedef struct {
+    uint32_t cohort;
+    double scale; /* of the last take */
+    Runs runs;
+    Reading reading;
+} Part;
+
+struct Probe {
+    const Roster *roster;
+    const Scene *scene;
+    CohortFacts *cohorts;
+    Part *parts;
+    SimTime rest_ps;
+    double window_ps; /* of the last visit; 0 before the first */
+    double whole_window_ps;
+    uint64_t takes;
+    double packets_surprise; /* those that the last visit took, over those expected */
+    Footage footage;
+};
+
+/* In a tree each chunk waits for the same one upstream, so a smaller chunk is another pipeline. */
+static double count_chunks(const TransferPlan *plan, bool bursts)
+{
+    bool needed = bursts;
+    for (guint i = 0; i < plan->dependencies->len; i++) {
+        needed |= g_array_index(plan->dependencies, TransferDependency, i).lead_chunks <= 0;
+    }
+    int64_t fewest = INT64_MAX;
+    for (guint i = 0; i < plan->transfers->len; i++) {
+        const Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
+        fewest = MIN(fewest, ceil_div(transfer->bytes, transfer->chunk_bytes));
+    }
+    return needed ? (double)fewest : 0;
+}
+
+static CohortFacts find_facts(const Roster *roster, uint32_t group, const Spell *spell)
+{
+    const CollectiveCost *cost = &roster->groups[group].costs[spell->action];
+    const bool bursts = cost->burst_period_ps > 0;
+    CohortFacts facts = {.action = spell->action,
+                         .shared_slowness = spell->shared_slowness,
+                         .run_ps = (double)cost->run_ps,
+                         .busy_ps = (double)MAX(cost->run_ps - (bursts ? 0 : cost->fill_ps), 1),
+                         .fewest_chunks = bursts ? FEWEST_BURSTS : 2};
+    if (cost->streaming) {
+        g_autoptr(TransferPlan) plan = roster_plan(roster, group, spell->action, 1);
+        facts.chunks = count_chunks(plan, bursts);
+    }
+    return facts;
+}
+
+Probe *probe_new(const Survey *survey, const Scene *scene)
+{
+    const Roster *roster = survey->roster;
+    Probe *probe = g_new(Probe, 1);
+    *probe = (Probe){.roster = roster,
+                     .scene = scene,
+                     .cohorts = g_new0(CohortFacts, scene->cohort_count),
+                     .parts = g_new0(Part, scene->part_count),
+                     .packets_surprise = 1};
+    for (guint index = 0; index < scene->actors->len; index++) {
+        const Actor *actor = &g_array_index(scene->actors, Actor, index);
+        const Spell *spell = survey_spell(survey, actor->spell);
+        CohortFacts *facts = &probe->cohorts[actor->cohort];
+        if (facts->packets == 0) {
+            *facts = find_facts(roster, actor->group, spell);
+            probe->whole_window_ps =
+                MAX(probe->whole_window_ps, facts->busy_ps * facts->shared_slowness);
+            probe->rest_ps = MIN(time_round(spell->rest_ps), LONGEST_REST_PS);
+        }
+        facts->packets +=
+            (double)ceil_div(roster->groups[actor->group].costs[spell->action].fabric_bytes,
+                             roster->replay->mtu_bytes);
+        probe->parts[actor->part].cohort = actor->cohort;
+    }
+    return probe;
+}
+
+static void footage_clear(Footage *footage)
+{
+    network_stats_free(footage->stats);
+    g_free(footage->busy_ps);
+    *footage = (Footage){0};
+}
+
+void probe_free(Probe *probe)
+{
+    footage_clear(&probe->footage);
+    g_free(probe->cohorts);
+    g_free(probe->parts);
+    g_free(probe);
+}
+
+/* Doubles with the window until it is 1, so that two visits always give two sizes. */
+static double scale_at(const CohortFacts *facts, double window_ps)
+{
+    double first = FIRST_WINDOW_PS / (facts->busy_ps * facts->shared_slowness);
+    if (facts->chunks > 0) {
+        first = MAX(2 * round(first * facts->chunks / 2), facts->fewest_chunks) / facts->chunks;
+    }
+    const double scale = first * window_ps / FIRST_WINDOW_PS;
+    return scale * WHOLE_MARGIN >= 1 ? 1 : scale;
+}
+
+static bool all_whole(const Probe *probe, double window_ps)
+{
+    for (uint32_t cohort = 0; cohort < probe->scene->cohort_count; cohort++) {
+        if (scale_at(&probe->cohorts[cohort], window_ps) < 1) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint32_t takes_at(const Probe *probe, double window_ps)
+{
+    const bool repeats = probe->window_ps > 0 && all_whole(probe, window_ps);
+    return repeats ? (uint32_t)MAX(1, window_ps / MAX(probe->whole_window_ps, FIRST_WINDOW_PS)) : 1;
+}
+
+static double packets_at(const Probe *probe, double window_ps)
+{
+    double longest_ps = 0;
+    double packets_per_ps = 0;
+    for (uint32_t cohort = 0; cohort < probe->scene->cohort_count; cohort++) {
+        const CohortFacts *facts = &probe->cohorts[cohort];
+        const double scale = scale_at(facts, window_ps);
+        const double length_ps =
+            facts->run_ps + (scale * facts->shared_slowness - 1) * facts->busy_ps;
+        longest_ps = MAX(longest_ps, length_ps);
+        packets_per_ps += scale * facts->packets / MAX(length_ps, 1);
+    }
+    return longest_ps * packets_per_ps * takes_at(probe, window_ps);
+}
+
+double probe_next_packets(const Probe *probe, int stride)
+{
+    if (probe_visited(probe)) {
+        return probe->packets_surprise * packets_at(probe, ldexp(probe->window_ps, stride));
+    }
+    return packets_at(probe, FIRST_WINDOW_PS) +
+           (all_whole(probe, FIRST_WINDOW_PS) ? 0 : packets_at(probe, FIRST_WINDOW_PS / 2));
+}
+
+static Reading read_whole(const CohortFacts *facts, const Runs *runs)
+{
+    const double mean_ps = runs->sum_ps / runs->count;
+    const double excess = mean_ps / (facts->run_ps * facts->shared_slowness);
+    const double variance = MAX(0, runs->squares_ps2 / runs->count - mean_ps * mean_ps);
+    /* Until runs show their spread, take it as a quarter of what the fabric added. */
+    const double unseen = fabs(excess - 1) / excess / 4 / runs->count;
+    return (Reading){excess, hypot(unseen, 2 * sqrt(variance / MAX(runs->count - 1, 1)) / mean_ps)};
+}
+
+static Reading read_shortened(const CohortFacts *facts, const Part *before, double scale,
+                              SimTime length_ps, double window_ps)
+{
+    const double slope_ps =
+        fmax(facts->busy_ps, (double)(length_ps - before->runs.first_ps) / (scale - before->scale));
+    const double whole_ps = fmax(facts->run_ps, (double)length_ps + slope_ps * (1 - scale));
+    const double excess = whole_ps / (facts->run_ps * facts->shared_slowness);
+    /* Congestion control may yet undo or double what the fabric added to the slope, the less so the
+     * longer it has run; and the reading may still be moving. */
+    const double added = fabs(slope_ps - facts->busy_ps * facts->shared_slowness) / whole_ps;
+    const double moved =
+        before->reading.excess > 0 ? fabs(excess - before->reading.excess) / excess : 0;
+    return (Reading){excess, (1 - scale) * (added * sqrt(FIRST_WINDOW_PS / window_ps) + moved) / 2};
+}
+
+static void read_parts(Probe *probe, const Role *roles, const Runs *runs, double window_ps)
+{
+    for (uint32_t index = 0; index < probe->scene->part_count; index++) {
+        Part *part = &probe->parts[index];
+        const CohortFacts *facts = &probe->cohorts[part->cohort];
+        const double scale = roles[part->cohort].scale;
+        if (scale == 1) {
+            part->reading = read_whole(facts, &runs[index]);
+        } else if (part->scale > 0) {
+            part->reading = read_shortened(facts, part, scale, runs[index].first_ps, window_ps);
+        }
+        part->scale = scale;
+        part->runs = runs[index];
+    }
+}
+
+static void begin_footage(Probe *probe)
+{
+    footage_clear(&probe->footage);
+    if (probe->roster->replay->stats != NULL) {
+        probe->footage.stats = network_stats_new();
+    }
+}
+
+static void end_footage(Probe *probe)
+{
+    const GArray *ports = probe->scene->ports;
+    NetworkStats *stats = probe->footage.stats;
+    if (stats != NULL) {
+        probe->footage.busy_ps = g_new(float, ports->len + 1);
+        for (guint i = 0; i < ports->len; i++) {
+            probe->footage.busy_ps[i] = (float)stats->busy_ps[g_array_index(ports, uint32_t, i)];
+        }
+        g_clear_pointer(&stats->busy_ps, g_free);
+        stats->port_count = 0;
+    }
+}
+
+/* A lone cohort rests between takes as it does in the step, and keeps its congestion state. */
+static bool run_takes(Probe *probe, Network *network, Take *take, uint32_t count, Runs *runs,
+                      int64_t *packets, GError **error)
+{
+    const bool rests = probe->scene->cohort_count == 1;
+    for (uint32_t index = 0; index < count; index++) {
+        const bool fresh = index == 0 || !rests;
+        if (fresh) {
+            network_reset(network, hash_add(probe->scene->signature, probe->takes++));
+        }
+        const SimTime start_ps = fresh ? 0 : network_now_ps(network) + probe->rest_ps;
+        if (!take_run(take, network, start_ps, runs, error)) {
+            return false;
+        }
+        probe->footage.length_ps += network_now_ps(network) - start_ps;
+        if (!rests || index + 1 == count) {
+            *packets += network_data_packets(network);
+            if (probe->footage.stats != NULL) {
+                network_collect(network, 1, probe->footage.stats);
+            }
+        }
+    }
+    return true;
+}
+
+static bool run_window(Probe *probe, Network *network, double window_ps, int64_t *packets,
+                       GError **error)
+{
+    const Scene *scene = probe->scene;
+    g_autofree Role *roles = g_new(Role, scene->cohort_count);
+    for (uint32_t cohort = 0; cohort < scene->cohort_count; cohort++) {
+        const CohortFacts *facts = &probe->cohorts[cohort];
+        roles[cohort] = (Role){facts->action, scale_at(facts, window_ps), facts->chunks > 0};
+    }
+    g_autofree Runs *runs = g_new0(Runs, scene->part_count);
+    const bool as_before = probe_visited(probe) && all_whole(probe, probe->window_ps);
+    for (uint32_t part = 0; part < scene->part_count && as_before; part++) {
+        runs[part] = probe->parts[part].runs;
+    }
+    g_autoptr(Take) take = take_new(probe->roster, scene, roles);
+    const int64_t packets_before = *packets;
+    begin_footage(probe);
+    if (!run_takes(probe, network, take, takes_at(probe, window_ps), runs, packets, error)) {
+        return false;
+    }
+    end_footage(probe);
+    read_parts(probe, roles, runs, window_ps);
+    probe->packets_surprise = (double)(*packets - packets_before) / packets_at(probe, window_ps);
+    probe->window_ps = window_ps;
+    return true;
+}
+
+bool probe_visit(Probe *probe, Network *network, int stride, int64_t *packets, GError **error)
+{
+    if (probe_visited(probe)) {
+        return run_window(probe, network, ldexp(probe->window_ps, stride), packets, error);
+    }
+    return (all_whole(probe, FIRST_WINDOW_PS) ||
+            run_window(probe, network, FIRST_WINDOW_PS / 2, packets, error)) &&
+           run_window(probe, network, FIRST_WINDOW_PS, packets, error);
+}
+
+bool probe_visited(const Probe *probe)
+{
+    return probe->window_ps > 0;
+}
+
+Reading probe_reading(const Probe *probe, uint32_t part)
+{
+    return probe->parts[part].reading;
+}
+
+const Footage *probe_footage(const Probe *probe)
+{
+    return &probe->footage;
+}

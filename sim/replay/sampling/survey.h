@@ -1,0 +1,85 @@
+/* What one replay spent its time on, and which of its moments to simulate.
+ *
+ * A stratum is one situation (see paces.h) on one class of the ideal replay: a pipeline stage,
+ * mostly. Each draw goes to the stratum where it is worth most, and falls evenly on its work. */
+#ifndef WEFT_REPLAY_SAMPLING_SURVEY_H
+#define WEFT_REPLAY_SAMPLING_SURVEY_H
+
+#include "replay/execute.h"
+#include "replay/sharing.h"
+
+typedef struct {
+    uint64_t key;
+    const RosterComm *comm; /* one that is in it */
+    uint32_t group;         /* with the action and the company, an example of it */
+    uint32_t action;
+    Company company;
+    double rank_time_ps; /* summed over the ranks */
+    double rank_work_ps; /* the same, had each run alone on an ideal fabric */
+    double importance;   /* roughly, the share of the step that hangs on it */
+    uint32_t moments;    /* that have shown it */
+    uint32_t last_moment;
+} Situation;
+
+typedef struct {
+    uint32_t situation;
+    uint32_t group_count; /* of its class */
+    GArray *spells;       /* uint32_t */
+    double rank_time_ps;
+    double group_work_ps;
+    double cover; /* how often each of its groups has been seen */
+    uint32_t draws;
+    bool closed;
+} Stratum;
+
+typedef struct {
+    const Roster *roster;
+    GArray *spells; /* Spell, by their end */
+    uint32_t *stratum_of_spell;
+    SimTime longest_spell_ps;
+    uint32_t *groups;      /* by class */
+    uint32_t *class_start; /* into `groups`; one more than the classes */
+    GArray *situations;    /* Situation */
+    GArray *strata;        /* Stratum */
+    uint32_t moments;
+} Survey;
+
+typedef struct {
+    uint32_t stratum;
+    uint32_t spell;
+    SimTime at_ps;
+} Moment;
+
+/* `execution` has been run and gave `timing`. Keeps a reference to its spells. */
+Survey *survey_new(const Execution *execution, const Timing *timing, const Classes *ideal_classes);
+void survey_free(Survey *survey);
+
+/* False when no draw is worth its trouble. The same moment comes until survey_accept, or until its
+ * stratum is closed. */
+bool survey_next_moment(const Survey *survey, Moment *moment);
+void survey_accept(Survey *survey, const Moment *moment);
+/* The moment last accepted shows one group in this spell. */
+void survey_note_seen(Survey *survey, uint32_t spell);
+
+/* Fills `spells` (uint32_t) with those under way. */
+void survey_spells_at(const Survey *survey, SimTime at_ps, GArray *spells);
+
+/* The draws a picosecond that fell on the spell, over all accepted so far. */
+double survey_draw_density(const Survey *survey, uint32_t spell);
+
+static inline const Spell *survey_spell(const Survey *survey, uint32_t spell)
+{
+    return &g_array_index(survey->spells, Spell, spell);
+}
+
+static inline Stratum *survey_stratum(const Survey *survey, uint32_t spell)
+{
+    return &g_array_index(survey->strata, Stratum, survey->stratum_of_spell[spell]);
+}
+
+static inline Situation *survey_situation(const Survey *survey, uint32_t spell)
+{
+    return &g_array_index(survey->situations, Situation, survey_stratum(survey, spell)->situation);
+}
+
+#endif

@@ -1,0 +1,122 @@
+#include "replay/sampling/take.h"
+
+#include <math.h>
+
+typedef struct {
+    uint32_t first_actor;
+    uint32_t actor_count;
+    uint32_t in_flight;
+    SimTime start_ps;
+    bool ended; /* once */
+} Cohort;
+
+struct Take {
+    const Scene *scene;
+    GPtrArray *plans; /* TransferPlan, by actor */
+    Cohort *cohorts;
+    uint32_t *in_flight; /* by part */
+};
+
+/* A stream keeps its chunks and loses its tail: smaller chunks would wait on latency instead. */
+static void cut_short(TransferPlan *plan, const Role *role)
+{
+    for (guint i = 0; i < plan->transfers->len; i++) {
+        Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
+        const int64_t unit_bytes = role->whole_chunks ? transfer->chunk_bytes : 1;
+        const int64_t units = llround((double)ceil_div(transfer->bytes, unit_bytes) * role->scale);
+        transfer->bytes = MIN(transfer->bytes, MAX(units, 1) * unit_bytes);
+        transfer->chunk_bytes = MIN(transfer->chunk_bytes, transfer->bytes);
+    }
+}
+
+static TransferPlan *plan_of(const Roster *roster, uint32_t group, const Role *role)
+{
+    const bool streaming = roster->groups[group].costs[role->action].streaming;
+    TransferPlan *plan = roster_plan(roster, group, role->action, streaming ? 1 : role->scale);
+    if (streaming && role->scale < 1) {
+        cut_short(plan, role);
+    }
+    return plan;
+}
+
+Take *take_new(const Roster *roster, const Scene *scene, const Role *roles)
+{
+    Take *take = g_new(Take, 1);
+    *take = (Take){.scene = scene,
+                   .plans = g_ptr_array_new_with_free_func((GDestroyNotify)transfer_plan_free),
+                   .cohorts = g_new0(Cohort, scene->cohort_count),
+                   .in_flight = g_new0(uint32_t, scene->part_count)};
+    for (uint32_t index = 0; index < scene->actors->len; index++) {
+        const Actor *actor = &g_array_index(scene->actors, Actor, index);
+        Cohort *cohort = &take->cohorts[actor->cohort];
+        cohort->first_actor = cohort->actor_count++ == 0 ? index : cohort->first_actor;
+        g_ptr_array_add(take->plans, plan_of(roster, actor->group, &roles[actor->cohort]));
+    }
+    return take;
+}
+
+void take_free(Take *take)
+{
+    if (take != NULL) {
+        g_ptr_array_unref(take->plans);
+        g_free(take->cohorts);
+        g_free(take->in_flight);
+        g_free(take);
+    }
+}
+
+static bool start_cohort(Take *take, Network *network, Cohort *cohort, SimTime start_ps,
+                         GError **error)
+{
+    cohort->start_ps = start_ps;
+    cohort->in_flight = cohort->actor_count;
+    for (uint32_t index = cohort->first_actor; index < cohort->first_actor + cohort->actor_count;
+         index++) {
+        uint32_t handle = 0;
+        take->in_flight[g_array_index(take->scene->actors, Actor, index).part]++;
+        if (!network_submit(network, take->plans->pdata[index], start_ps, index, &handle, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_run(Runs *runs, SimTime length_ps)
+{
+    runs->first_ps = runs->count++ == 0 ? length_ps : runs->first_ps;
+    runs->sum_ps += (double)length_ps;
+    runs->squares_ps2 += (double)length_ps * (double)length_ps;
+}
+
+bool take_run(Take *take, Network *network, SimTime start_ps, Runs *runs, GError **error)
+{
+    const Scene *scene = take->scene;
+    g_autofree SimTime *ends_ps = g_new0(SimTime, scene->part_count);
+    g_autoptr(GArray) completions = g_array_new(FALSE, FALSE, sizeof(NetworkCompletion));
+    memset(take->in_flight, 0, scene->part_count * sizeof(uint32_t));
+    bool going = true;
+    for (uint32_t cohort = 0; cohort < scene->cohort_count && going; cohort++) {
+        take->cohorts[cohort].ended = false;
+        going = start_cohort(take, network, &take->cohorts[cohort], start_ps, error);
+    }
+    for (uint32_t waiting = scene->cohort_count; waiting > 0 && going;) {
+        g_array_set_size(completions, 0);
+        going = network_run(network, TIME_NEVER, completions, error);
+        for (guint i = 0; i < completions->len && going; i++) {
+            const NetworkCompletion *done = &g_array_index(completions, NetworkCompletion, i);
+            const Actor *actor = &g_array_index(scene->actors, Actor, done->tag);
+            Cohort *cohort = &take->cohorts[actor->cohort];
+            ends_ps[actor->part] = MAX(ends_ps[actor->part], done->end_ps);
+            if (--take->in_flight[actor->part] == 0) {
+                add_run(&runs[actor->part], ends_ps[actor->part] - cohort->start_ps);
+            }
+            if (--cohort->in_flight == 0) {
+                waiting -= !cohort->ended;
+                cohort->ended = true;
+                going = waiting == 0 ||
+                        start_cohort(take, network, cohort, network_now_ps(network), error);
+            }
+        }
+    }
+    return going;
+}

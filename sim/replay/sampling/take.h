@@ -1,0 +1,34 @@
+/* One run of a scene in the packet engine. Each cohort starts again as soon as it ends, so that the
+ * others keep their company, until all have ended once. */
+#ifndef WEFT_REPLAY_SAMPLING_TAKE_H
+#define WEFT_REPLAY_SAMPLING_TAKE_H
+
+#include "replay/sampling/scene.h"
+
+/* What a cohort does. */
+typedef struct {
+    uint32_t action;
+    double scale;      /* the share of the collective that is run */
+    bool whole_chunks; /* cut it at a chunk's end */
+} Role;
+
+/* The runs of one part. */
+typedef struct {
+    SimTime first_ps;
+    uint32_t count;
+    double sum_ps;
+    double squares_ps2;
+} Runs;
+
+typedef struct Take Take;
+
+/* Borrows the scene. `roles` are by cohort. */
+Take *take_new(const Roster *roster, const Scene *scene, const Role *roles);
+void take_free(Take *take);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Take, take_free)
+
+/* Adds to `runs`, by part. Unless the scene has one cohort, it leaves plans in flight, and the
+ * network must be reset before its next use. */
+bool take_run(Take *take, Network *network, SimTime start_ps, Runs *runs, GError **error);
+
+#endif

@@ -1,0 +1,12 @@
+/* Scales what the probes saw of the network up to the whole step. */
+#ifndef WEFT_REPLAY_SAMPLING_TALLY_H
+#define WEFT_REPLAY_SAMPLING_TALLY_H
+
+#include "replay/sampling/campaign.h"
+
+/* Each sighting lends its probe's counts to its own links, in proportion to the time that it stands
+ * for, so that the packets add up to the step's. The time series are those of the probe on which
+ * most of the step hangs. */
+void tally_statistics(const Campaign *campaign, const Timing *timing, NetworkStats *stats);
+
+#endif
