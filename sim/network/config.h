@@ -11,7 +11,7 @@ typedef struct Topology Topology;
 typedef struct CongestionControl CongestionControl;
 typedef struct NetworkConfig NetworkConfig;
 
-enum { TRAFFIC_CLASSES_MAX = 4 };
+enum { TRAFFIC_CLASSES_MAX = 4, CONTROL_PACKET_BYTES = 64 };
 
 typedef enum {
     ROUTING_ECMP,
@@ -73,6 +73,8 @@ typedef struct {
     double alpha;
     int64_t xoff_bytes; /* 0: alpha times the free shared buffer */
     int64_t xon_gap_bytes;
+    int64_t headroom_bytes;
+    SimTime response_ps;
 } PfcConfig;
 
 typedef struct {
@@ -82,6 +84,7 @@ typedef struct {
     SimTime cnp_interval_ps;
     SimTime increase_period_ps;
     int32_t fast_recovery_steps;
+    bool clamp_target;
     double additive_share; /* these three are shares of the link rate */
     double hyper_share;
     double min_share;
@@ -114,10 +117,11 @@ struct NetworkConfig {
     Recovery recovery;
     Congestion congestion;
     int32_t trimming;
-    int32_t queue_pairs;
     int32_t spray_paths;
     int32_t traffic_classes;
-    int32_t ack_packets; /* 0: no acknowledgements are simulated */
+    int32_t virtual_lanes;
+    int32_t reorder_packets; /* 0: a gap is never taken for a loss */
+    int32_t ack_packets;     /* 0: no acknowledgements are simulated */
     int64_t mtu_bytes;
     int64_t header_bytes;
     int64_t buffer_bytes;
@@ -156,5 +160,17 @@ SimTime network_round_trip_ps(const NetworkConfig *config, const Topology *topol
 
 /* Whether a flow's path follows its hash, so that two flows placed alike may fare differently. */
 bool network_config_hashes_paths(const NetworkConfig *config);
+
+/* Whether a flow's packets take different paths, and so overtake each other. */
+bool network_config_scatters(const NetworkConfig *config);
+
+/* The program's own control, or the one that `congestion` names. */
+const CongestionControl *network_config_control(const NetworkConfig *config);
+
+/* The most that can reach a switch after it has sent a pause. */
+int64_t network_pause_overrun_bytes(const NetworkConfig *config, const Topology *topology);
+
+/* Whether a switch may discard or trim a packet. */
+bool network_config_loses(const NetworkConfig *config, const Topology *topology);
 
 #endif

@@ -1,0 +1,130 @@
+#include "network/config.h"
+
+const char *const routing_names[] = {"ecmp",     "flowlet",  "spray", "reps",
+                                     "adaptive", "notified", NULL};
+const char *const detours_names[] = {"minimal", "valiant", "ugal", "progressive", NULL};
+const char *const flow_control_names[] = {"credit", "pfc", "lossy", NULL};
+const char *const recovery_names[] = {"none", "go-back-n", "selective", NULL};
+
+#define FIELD(name) offsetof(NetworkConfig, name)
+#define MOST_BYTES 1073741824.0
+
+static const Param params[] = {
+    {"network.routing", PARAM_CHOICE, FIELD(routing), "adaptive", 0, 0, routing_names,
+     "How traffic spreads over paths: by flow (ecmp, flowlet), by packet at the sender (spray, "
+     "reps), or by packet at each switch (adaptive; notified also hears from later switches)."},
+    {"network.detours", PARAM_CHOICE, FIELD(detours), "auto", 0, 0, detours_names,
+     "Longer routes on DragonFly+ and HyperX: never, at random (valiant), chosen once (ugal) or at "
+     "every switch (progressive); auto is progressive for adaptive and notified, else minimal."},
+    {"network.flow_control", PARAM_CHOICE, FIELD(flow_control), "credit", 0, 0, flow_control_names,
+     "What a full buffer does: withholds credits, sends a pause, or loses packets."},
+    {"network.congestion", PARAM_CHOICE, FIELD(congestion), "dcqcn", 0, 0, congestion_names,
+     "The congestion control of every queue pair."},
+    {"network.recovery", PARAM_CHOICE, FIELD(recovery), "auto", 0, 0, recovery_names,
+     "How lost packets are resent; auto is none where nothing is lost, selective for swift, nscc "
+     "and per-packet routing, else go-back-n."},
+    {"network.trimming", PARAM_SWITCH, FIELD(trimming), "auto", 0, 0, NULL,
+     "A full lossy queue forwards a packet's header in place of dropping it; auto is on for nscc."},
+    {"network.mtu_bytes", PARAM_BYTES, FIELD(mtu_bytes), "4096", 64, 32768, NULL,
+     "The payload of a full packet (the largest of InfiniBand and RoCE)."},
+    {"network.header_bytes", PARAM_BYTES, FIELD(header_bytes), "64", 0, 4096, NULL,
+     "What each packet adds on the wire (as htsim)."},
+    {"network.buffer_bytes", PARAM_BYTES, FIELD(buffer_bytes), "512KiB", 256, MOST_BYTES, NULL,
+     "A switch's buffer for each port: at the input with credits, pooled with pfc, at the output "
+     "when lossy (an assumption)."},
+    {"network.traffic_classes", PARAM_INT, FIELD(traffic_classes), "1", 1, TRAFFIC_CLASSES_MAX,
+     NULL, "Classes with strict priority and a share of the buffer each."},
+    {"network.virtual_lanes", PARAM_INT, FIELD(virtual_lanes), "auto", 1, 16, NULL,
+     "The most lanes (PFC priorities) that a class may use; auto is 16. With fewer than its routes "
+     "need, a fabric can deadlock."},
+    {"network.ack_packets", PARAM_INT, FIELD(ack_packets), "auto", 0, 1024, NULL,
+     "Packets that one acknowledgement covers; auto is 1 for reps, 4 where anything else reads "
+     "them, and otherwise 0, which sends none."},
+    {"network.timeout_us", PARAM_US, FIELD(timeout_ps), "auto", 0.1, 1e7, NULL,
+     "The wait without progress before a resend; auto is 15 us, a round trip and the time to drain "
+     "6 buffers (100 on a lossless fabric)."},
+    {"network.reorder_packets", PARAM_INT, FIELD(reorder_packets), "auto", 0, 1e6, NULL,
+     "How far a packet may be overtaken before selective repeat asks for it again, or 0 for any "
+     "distance; auto is 0 if nothing is dropped, 1 with ecmp, else 1.5 round trips and a buffer."},
+    {"network.spray_paths", PARAM_INT, FIELD(spray_paths), "256", 1, 65536, NULL,
+     "Entropy values that spray and reps draw from (as htsim)."},
+    {"network.flowlet_gap_us", PARAM_US, FIELD(flowlet_gap_ps), "10", 0, 1e6, NULL,
+     "The pause after which a flow may change its path (as htsim)."},
+    {"network.adaptive_bytes", PARAM_BYTES, FIELD(adaptive_bytes), "auto", 0, MOST_BYTES, NULL,
+     "A switch takes the shorter of two random queues, and looks at more if that is longer than "
+     "this; auto is 16 packets."},
+    {"network.detour_bias_bytes", PARAM_BYTES, FIELD(detour_bias_bytes), "auto", 0, MOST_BYTES,
+     NULL,
+     "How much longer the minimal queue must be before a detour is taken; auto is 8 packets."},
+    {"network.notify_bytes", PARAM_BYTES, FIELD(notify_bytes), "auto", 1, MOST_BYTES, NULL,
+     "With notified routing, a switch whose best queue is longer tells the one before it; auto is "
+     "12 packets."},
+    {"network.notify_hold_us", PARAM_US, FIELD(notify_hold_ps), "auto", 0.001, 1e6, NULL,
+     "How long a switch heeds such a notification; auto is a round trip."},
+    {"network.series_us", PARAM_US, FIELD(series_ps), "0", 0, 1e9, NULL,
+     "Records queues and rates at this period; 0 records none."},
+    {"network.ecn.min_bytes", PARAM_BYTES, FIELD(ecn.min_bytes), "auto", 0, 1e12, NULL,
+     "The queue at which marking starts; auto is a quarter of max_bytes."},
+    {"network.ecn.max_bytes", PARAM_BYTES, FIELD(ecn.max_bytes), "auto", 0, 1e12, NULL,
+     "The queue from which every packet is marked; auto is 800 kB at 400 Gb/s for dcqcn, else 0.8 "
+     "of a round trip, and at most 0.8 of a lossy buffer."},
+    {"network.ecn.max_probability", PARAM_REAL, FIELD(ecn.max_probability), "auto", 0, 1, NULL,
+     "The share marked just below max_bytes; auto is 0.2 for dcqcn (as SimAI), else 1."},
+    {"network.pfc.alpha", PARAM_REAL, FIELD(pfc.alpha), "0.125", 1e-4, 64, NULL,
+     "An input is paused when it holds this share of the switch's free buffer (as SimAI)."},
+    {"network.pfc.xoff_bytes", PARAM_BYTES, FIELD(pfc.xoff_bytes), "0", 0, MOST_BYTES, NULL,
+     "A fixed pause threshold in place of that; 0 for none."},
+    {"network.pfc.xon_gap_bytes", PARAM_BYTES, FIELD(pfc.xon_gap_bytes), "auto", 0, MOST_BYTES,
+     NULL, "How far below the threshold an input resumes; auto is 8 packets."},
+    {"network.pfc.response_ns", PARAM_NS, FIELD(pfc.response_ps), "1000", 0, 1e6, NULL,
+     "The longest that a port goes on sending after a pause arrives (an assumption)."},
+    {"network.pfc.headroom_bytes", PARAM_BYTES, FIELD(pfc.headroom_bytes), "auto", 0, 1e12, NULL,
+     "Room for what arrives after a pause, on top of the buffer; auto is enough for the longest "
+     "cable, and less can drop packets."},
+    {"network.dcqcn.gain", PARAM_REAL, FIELD(dcqcn.gain), "0.0625", 1e-6, 1, NULL,
+     "g: the weight of one period in alpha."},
+    {"network.dcqcn.initial_alpha", PARAM_REAL, FIELD(dcqcn.initial_alpha), "0.5", 0, 1, NULL,
+     "Alpha at the first notification; a cut takes alpha / 2 of the rate."},
+    {"network.dcqcn.cnp_interval_us", PARAM_US, FIELD(dcqcn.cnp_interval_ps), "auto", 0.001, 1e6,
+     NULL, "The least time between two cuts; auto is a round trip, and at least 4 us."},
+    {"network.dcqcn.alpha_period_us", PARAM_US, FIELD(dcqcn.alpha_period_ps), "auto", 0.001, 1e6,
+     NULL, "Alpha decays in each such period without a cut; auto is cnp_interval_us."},
+    {"network.dcqcn.increase_period_us", PARAM_US, FIELD(dcqcn.increase_period_ps), "auto", 0.1,
+     1e6, NULL, "The time between two increases; auto is 5 times cnp_interval_us."},
+    {"network.dcqcn.fast_recovery_steps", PARAM_INT, FIELD(dcqcn.fast_recovery_steps), "5", 0, 1000,
+     NULL,
+     "F: increases that only return to the target; as many additive ones follow (the paper)."},
+    {"network.dcqcn.clamp_target", PARAM_BOOL, FIELD(dcqcn.clamp_target), "false", 0, 0, NULL,
+     "Every cut lowers the target, as in the paper; otherwise only the first after an increase."},
+    {"network.dcqcn.additive_share", PARAM_REAL, FIELD(dcqcn.additive_share), "0.005", 1e-6, 1,
+     NULL, "R_AI, as a share of the link's rate."},
+    {"network.dcqcn.hyper_share", PARAM_REAL, FIELD(dcqcn.hyper_share), "0.025", 1e-6, 1, NULL,
+     "R_HAI, as a share of the link's rate."},
+    {"network.dcqcn.min_share", PARAM_REAL, FIELD(dcqcn.min_share), "0.001", 1e-6, 1, NULL,
+     "The lowest rate, as a share of the link's."},
+    {"network.hpcc.utilisation", PARAM_REAL, FIELD(hpcc.utilisation), "0.95", 0.55, 1, NULL,
+     "Eta: the load at which the busiest link is held (the paper)."},
+    {"network.hpcc.max_stage", PARAM_INT, FIELD(hpcc.max_stage), "0", 0, 1000, NULL,
+     "Additive round trips before the window is scaled up (0 in the authors' runs)."},
+    {"network.hpcc.additive_share", PARAM_REAL, FIELD(hpcc.additive_share), "0.0015", 1e-6, 1, NULL,
+     "W_AI, as a share of a round trip at the link's rate."},
+    {"network.swift.target_us", PARAM_US, FIELD(swift.target_ps), "auto", 0.001, 1e6, NULL,
+     "The delay allowed beyond a path's own round trip; auto is the longest round trip."},
+    {"network.swift.additive_packets", PARAM_REAL, FIELD(swift.additive_packets), "1", 1e-6, 1e3,
+     NULL, "The window's growth in a round trip (as htsim)."},
+    {"network.swift.beta", PARAM_REAL, FIELD(swift.beta), "0.8", 1e-6, 1, NULL,
+     "The decrease for each share of the delay that is over the target (as htsim)."},
+    {"network.swift.max_decrease", PARAM_REAL, FIELD(swift.max_decrease), "0.5", 1e-6, 0.99, NULL,
+     "The most that the window loses in a round trip (as htsim)."},
+    {"network.swift.scaling_range", PARAM_REAL, FIELD(swift.scaling_range), "5", 0, 1e3, NULL,
+     "The smallest windows are allowed this many targets more (as htsim)."},
+    {"network.nscc.target_us", PARAM_US, FIELD(nscc.target_ps), "auto", 0.001, 1e6, NULL,
+     "The target queueing delay; auto is the longest round trip, or 0.75 of it with trimming (as "
+     "htsim)."},
+    {"network.nscc.max_window_bdp", PARAM_REAL, FIELD(nscc.max_window_bdp), "1.5", 0.01, 100, NULL,
+     "The first and largest window, in longest round trips at the link's rate (as htsim)."},
+    {"network.nscc.gamma", PARAM_REAL, FIELD(nscc.gamma), "0.8", 1e-6, 1, NULL,
+     "The decrease for each share of the delay that is over the target (as htsim)."},
+};
+
+const ParamTable network_params = {params, G_N_ELEMENTS(params)};

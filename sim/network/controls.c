@@ -1,0 +1,13 @@
+#include "network/controls.h"
+
+static const CongestionControl no_control = {.name = "none"};
+
+const char *const congestion_names[] = {"none", "dcqcn", "hpcc", "swift", "nscc", NULL};
+
+static const CongestionControl *const controls[CONGESTION_COUNT] = {
+    &no_control, &dcqcn_control, &hpcc_control, &swift_control, &nscc_control};
+
+const CongestionControl *network_config_control(const NetworkConfig *config)
+{
+    return config->custom_control != NULL ? config->custom_control : controls[config->congestion];
+}
