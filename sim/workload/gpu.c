@@ -49,7 +49,8 @@ double gpu_matmul_s(const Gpu *gpu, const Matmul *matmul)
     const double wasted = fmin(outputs, 0.5 * gpu->sms * TILE_ELEMENTS);
     const double arithmetic_s = 2 * matmul->inner * (outputs + wasted) / flops_per_s;
     const double memory_s =
-        ((matmul->fp8 ? 1 : 2) * inputs + 2 * outputs) / memory_bytes_per_s(gpu);
+        ((matmul->fp8 ? 1 : 2) * inputs + fmax(2, matmul->output_bytes) * outputs) /
+        memory_bytes_per_s(gpu);
     return time_to_s(gpu->kernel_ps) + fmax(arithmetic_s, memory_s);
 }
 

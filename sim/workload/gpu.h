@@ -29,6 +29,7 @@ typedef struct {
     double columns;
     double count;
     bool fp8;
+    double output_bytes; /* moved for each output, where more than one 16-bit write */
 } Matmul;
 
 double gpu_matmul_s(const Gpu *gpu, const Matmul *matmul);

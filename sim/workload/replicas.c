@@ -1,0 +1,247 @@
+#include "workload/replicas.h"
+
+#include <math.h>
+
+enum { EVENT_QUEUED, EVENT_GATHERED, EVENT_DRAINED };
+
+/* Parameters that are reduced or gathered in one job. It is complete when the backward pass leaves
+ * its unit, and first needed when the forward pass enters it. */
+typedef struct {
+    guint unit;
+    Holding holding;
+    int32_t dense_parts; /* collectives: a layer may fill several buckets */
+    int32_t expert_parts;
+} Bucket;
+
+struct Replicas {
+    Generator *generator;
+    const Layout *layout;
+    Chunk *const *chunks;
+    GArray *buckets;     /* Bucket, in forward order */
+    guint *first_bucket; /* by chunk, and one more */
+};
+
+/* Of parameters, where a chunk is not one bucket. */
+static double bucket_size(const Layout *layout, int32_t stage, int32_t chunk)
+{
+    /* Megatron-LM cuts up only the chunk whose reduction nothing else could hide. */
+    const bool cut =
+        layout->overlap.dp && (layout->sharding == SHARD_GRADIENTS || (stage == 0 && chunk == 0));
+    return cut ? (double)layout->overlap.bucket_bytes / (double)layout_gradient_bytes(layout)
+               : INFINITY;
+}
+
+/* Empties `open` into the bucket if it is full, and returns how many collectives that makes. */
+static int32_t close_part(double *open, double *closed, double size, int32_t tensors, bool force)
+{
+    if (*open == 0 || (*open < size && !force)) {
+        return 0;
+    }
+    *closed = *open;
+    *open = 0;
+    return (int32_t)CLAMP(*closed / size, 1, tensors);
+}
+
+static void fill_buckets(Replicas *replicas, const Chunk *chunk, double size)
+{
+    const Layout *layout = replicas->layout;
+    const guint first = replicas->buckets->len;
+    Holding open = {0, 0};
+    for (guint index = chunk->len; index-- > 0;) {
+        const Unit *unit = &g_array_index(chunk, Unit, index);
+        open.dense += layout_dense_replicas(layout) > 1 ? unit->holding.dense : 0;
+        open.expert += layout_expert_replicas(layout) > 1 ? unit->holding.expert : 0;
+        const bool by_layer = layout->sharding == SHARD_PARAMETERS;
+        const bool force = by_layer || index == 0;
+        const int32_t tensors = by_layer ? 1 : unit->tensors;
+        Bucket bucket = {.unit = index};
+        bucket.dense_parts = close_part(&open.dense, &bucket.holding.dense, size, tensors, force);
+        bucket.expert_parts =
+            close_part(&open.expert, &bucket.holding.expert, size, tensors, force);
+        if (bucket.dense_parts + bucket.expert_parts > 0) {
+            g_array_insert_val(replicas->buckets, first, bucket);
+        }
+    }
+}
+
+Replicas *replicas_new(Generator *generator, Chunk *const *chunks, int32_t stage)
+{
+    const Layout *layout = &generator->workload->layout;
+    Replicas *replicas = g_new(Replicas, 1);
+    *replicas = (Replicas){generator, layout, chunks, g_array_new(FALSE, FALSE, sizeof(Bucket)),
+                           g_new0(guint, (size_t)layout->vpp + 1)};
+    for (int32_t chunk = 0; chunk < layout->vpp; chunk++) {
+        fill_buckets(replicas, chunks[chunk], bucket_size(layout, stage, chunk));
+        replicas->first_bucket[chunk + 1] = replicas->buckets->len;
+    }
+    return replicas;
+}
+
+void replicas_free(Replicas *replicas)
+{
+    g_array_unref(replicas->buckets);
+    g_free(replicas->first_bucket);
+    g_free(replicas);
+}
+
+static const Bucket *bucket_at(const Replicas *replicas, guint index)
+{
+    return &g_array_index(replicas->buckets, Bucket, index);
+}
+
+static void hand_over(Lanes lanes)
+{
+    script_signal(lanes.main, EVENT_QUEUED);
+    script_wait(lanes.queue, EVENT_QUEUED);
+}
+
+static void drain(Lanes lanes)
+{
+    hand_over(lanes);
+    script_signal(lanes.queue, EVENT_DRAINED);
+    script_wait(lanes.main, EVENT_DRAINED);
+}
+
+static void add_parts(Replicas *replicas, Lanes lanes, Exchange whole, int32_t parts,
+                      const char *label)
+{
+    whole.bytes /= MAX(parts, 1);
+    for (int32_t part = 0; part < parts; part++) {
+        script_add(lanes.queue, generator_exchange(replicas->generator, whole, 0, label));
+    }
+}
+
+static void queue_gather(Replicas *replicas, Lanes lanes, guint index)
+{
+    const Bucket *bucket = bucket_at(replicas, index);
+    const Exchange dense = {GROUP_SHARDS, COLLECTIVE_ALL_GATHER,
+                            ELEMENT_BYTES * bucket->holding.dense, 0, false};
+    const Exchange experts = {GROUP_EXPERT_SHARDS, COLLECTIVE_ALL_GATHER,
+                              ELEMENT_BYTES * bucket->holding.expert, 0, false};
+    hand_over(lanes);
+    add_parts(replicas, lanes, dense, bucket->dense_parts, "parameters");
+    add_parts(replicas, lanes, experts, bucket->expert_parts, "expert parameters");
+    script_signal(lanes.queue, EVENT_GATHERED);
+}
+
+/* Copies of a shard are summed only after the last micro-batch. */
+static void add_reduction(Replicas *replicas, Lanes lanes, const Bucket *bucket, bool experts,
+                          bool last)
+{
+    const Layout *layout = replicas->layout;
+    const int32_t parts = experts ? bucket->expert_parts : bucket->dense_parts;
+    const char *label = experts ? "expert gradients" : "gradients";
+    Exchange exchange = {.group = experts ? GROUP_EXPERT_SHARDS : GROUP_SHARDS,
+                         .kind = COLLECTIVE_REDUCE_SCATTER,
+                         .bytes = (double)layout_gradient_bytes(layout) *
+                                  (experts ? bucket->holding.expert : bucket->holding.dense)};
+    add_parts(replicas, lanes, exchange, parts, label);
+    if (last) {
+        exchange.group = experts ? GROUP_EXPERT_REPLICAS : GROUP_REPLICAS;
+        exchange.kind = COLLECTIVE_ALL_REDUCE;
+        exchange.bytes /= layout_shard_ranks(layout, experts ? layout_expert_replicas(layout)
+                                                             : layout_dense_replicas(layout));
+        add_parts(replicas, lanes, exchange, parts, label);
+    }
+}
+
+static void queue_reduction(Replicas *replicas, Lanes lanes, guint index, bool last)
+{
+    hand_over(lanes);
+    add_reduction(replicas, lanes, bucket_at(replicas, index), true, last);
+    add_reduction(replicas, lanes, bucket_at(replicas, index), false, last);
+}
+
+static bool gathers_once(const Layout *layout)
+{
+    return layout->sharding == SHARD_OPTIMIZER || layout->sharding == SHARD_GRADIENTS;
+}
+
+void replicas_begin_step(Replicas *replicas, Lanes lanes)
+{
+    if (!gathers_once(replicas->layout) || replicas->buckets->len == 0) {
+        return;
+    }
+    if (replicas->layout->overlap.param_gather) {
+        queue_gather(replicas, lanes, 0);
+        return;
+    }
+    for (guint index = 0; index < replicas->buckets->len; index++) {
+        queue_gather(replicas, lanes, index);
+        script_wait(lanes.main, EVENT_GATHERED);
+    }
+}
+
+/* A pass's way through its chunk's buckets. */
+typedef struct {
+    guint first;
+    guint count;
+    bool forward;
+    guint reached;
+    guint gathered;
+} Walk;
+
+static guint walk_bucket(const Walk *walk, guint step)
+{
+    return walk->first + (walk->forward ? step : walk->count - 1 - step);
+}
+
+static void await_parameters(Replicas *replicas, Lanes lanes, Slot slot, Walk *walk)
+{
+    const Layout *layout = replicas->layout;
+    if (layout->sharding == SHARD_PARAMETERS) {
+        const guint ahead = walk->reached + (guint)layout->overlap.prefetch;
+        for (; walk->gathered <= ahead && walk->gathered < walk->count; walk->gathered++) {
+            queue_gather(replicas, lanes, walk_bucket(walk, walk->gathered));
+        }
+        script_wait(lanes.main, EVENT_GATHERED);
+    } else if (layout->overlap.param_gather && walk->forward && slot.micro_batch == 0) {
+        const guint next = walk_bucket(walk, walk->reached) + 1;
+        script_wait(lanes.main, EVENT_GATHERED);
+        if (next < replicas->buckets->len) {
+            queue_gather(replicas, lanes, next);
+        }
+    }
+}
+
+void replicas_add_pass(Replicas *replicas, Lanes lanes, Slot slot)
+{
+    const Layout *layout = replicas->layout;
+    const Chunk *chunk = replicas->chunks[slot.chunk];
+    const Pass final = layout->schedule == SCHEDULE_ZERO_BUBBLE ? PASS_WEIGHTS : PASS_BACKWARD;
+    const bool last = slot.micro_batch == layout_micro_batches(layout) - 1;
+    const bool every_time = layout->sharding >= SHARD_GRADIENTS;
+    const bool reduces = slot.pass == final && (every_time || (last && layout->overlap.dp));
+    const guint first = replicas->first_bucket[slot.chunk];
+    Walk walk = {first, replicas->first_bucket[slot.chunk + 1] - first, slot.pass == PASS_FORWARD,
+                 0, 0};
+    for (guint step = 0; step < chunk->len; step++) {
+        const guint unit = walk.forward ? step : chunk->len - 1 - step;
+        const bool at_bucket = walk.reached < walk.count &&
+                               bucket_at(replicas, walk_bucket(&walk, walk.reached))->unit == unit;
+        if (at_bucket) {
+            await_parameters(replicas, lanes, slot, &walk);
+        }
+        script_call(lanes.main, g_array_index(chunk, Unit, unit).blocks[slot.pass], 1);
+        if (at_bucket && reduces) {
+            queue_reduction(replicas, lanes, walk_bucket(&walk, walk.reached), last);
+            /* Sharded gradients have no room to pile up from one micro-batch to the next. */
+            if (every_time && (!layout->overlap.dp || walk.reached + 1 == walk.count)) {
+                drain(lanes);
+            }
+        }
+        walk.reached += at_bucket;
+    }
+}
+
+void replicas_end_step(Replicas *replicas, Lanes lanes)
+{
+    const Layout *layout = replicas->layout;
+    if (layout->sharding >= SHARD_GRADIENTS || replicas->buckets->len == 0) {
+        return;
+    }
+    for (guint index = replicas->buckets->len; index-- > 0 && !layout->overlap.dp;) {
+        queue_reduction(replicas, lanes, index, true);
+    }
+    drain(lanes);
+}

@@ -1,0 +1,84 @@
+#include "workload/workload.h"
+
+#include "workload/generator.h"
+#include "workload/memory.h"
+
+#define BYTES_PER_GB 1e9
+
+static const ModelFamily *const families[] = {
+    [MODEL_TRANSFORMER] = &transformer_family,
+    [MODEL_RESNET] = &resnet_family,
+    [MODEL_DLRM] = &dlrm_family,
+    [MODEL_TRAFFIC] = &chatter_family,
+};
+
+bool workload_is_given(const Workload *workload)
+{
+    const Model *model = &workload->model;
+    return model->kind != MODEL_TRANSFORMER || model->layers > 0 || model->hidden > 0 ||
+           model->heads > 0 || model->vocab > 0;
+}
+
+bool workload_resolve(Workload *workload, GError **error)
+{
+    if (workload->layout.precision == PRECISION_FP8 && workload->gpu.fp8_tflops == 0) {
+        return fail_input(error, "precision is fp8, but this GPU has none (node.fp8_tflops is 0): "
+                                 "use bf16, or another node.gpu");
+    }
+    return model_resolve(&workload->model, error) &&
+           layout_resolve(&workload->layout, &workload->model, error);
+}
+
+Trace *workload_generate(const Workload *workload, uint64_t seed)
+{
+    Generator generator = {workload, trace_new((uint32_t)workload->layout.world_size), seed, {0}};
+    families[workload->model.kind]->generate(&generator);
+    return generator.trace;
+}
+
+WorkloadSummary workload_summarize(const Workload *workload)
+{
+    const Gpu *gpu = &workload->gpu;
+    const bool fp8 = workload->layout.precision == PRECISION_FP8;
+    WorkloadSummary summary = families[workload->model.kind]->summarize(workload);
+    summary.peak_flops_per_s =
+        1e12 * (fp8 ? gpu->fp8_tflops : gpu->tflops) * workload->layout.world_size;
+    summary.memory.total_bytes = memory_total_bytes(&summary.memory);
+    summary.fits = summary.memory.total_bytes <= gpu->memory_gb * BYTES_PER_GB;
+    return summary;
+}
+
+static const char *memory_advice(const Workload *workload, const MemoryUse *memory)
+{
+    const Layout *layout = &workload->layout;
+    const bool activations = memory->activations_bytes > memory->total_bytes / 2;
+    if (workload->model.kind != MODEL_TRANSFORMER) {
+        return activations ? "lower batch.micro" : "raise world_size";
+    }
+    if (activations) {
+        return layout->recompute == RECOMPUTE_FULL
+                   ? "lower batch.micro, or raise parallel.tp or parallel.cp"
+                   : "set recompute to full, lower batch.micro, or raise parallel.tp";
+    }
+    if (layout->sharding == SHARD_NONE && layout_dense_replicas(layout) > 1) {
+        return "set parallel.sharding to optimizer, or raise parallel.tp or parallel.pp";
+    }
+    return workload->model.moe.experts > layout->ep
+               ? "raise parallel.ep, parallel.pp or parallel.tp"
+               : "raise parallel.pp, parallel.tp or world_size";
+}
+
+char *workload_memory_warning(const Workload *workload, const WorkloadSummary *summary)
+{
+    if (summary->fits) {
+        return NULL;
+    }
+    const MemoryUse *memory = &summary->memory;
+    return g_strdup_printf(
+        "this layout does not fit in memory: a GPU needs %.1f GB (weights %.1f, gradients %.1f, "
+        "optimizer %.1f, activations %.1f) and has %g: %s",
+        memory->total_bytes / BYTES_PER_GB, memory->weights_bytes / BYTES_PER_GB,
+        memory->gradients_bytes / BYTES_PER_GB, memory->optimizer_bytes / BYTES_PER_GB,
+        memory->activations_bytes / BYTES_PER_GB, workload->gpu.memory_gb,
+        memory_advice(workload, memory));
+}
