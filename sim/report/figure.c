@@ -142,6 +142,7 @@ void series_add(Series *series, Point point)
     }
     point.error = isfinite(point.error) ? fabs(point.error) : 0;
     point.note = keep(panel->figure, point.note);
+    point.tag = keep(panel->figure, point.tag);
     guint place = series->points->len;
     while (series->mark == MARK_BOX && place > 0 && series_point(series, place - 1)->x > point.x) {
         place--;

@@ -52,6 +52,7 @@ typedef struct {
     double y2;
     double heat;
     const char *note; /* says in the CSV what the point is; may be NULL */
+    const char *tag;  /* drawn beside the point; may be NULL */
 } Point;
 
 /* `name` is the stem of the files: what does not suit a file name is replaced. */

@@ -346,6 +346,21 @@ static void append_label(const Sheet *sheet, const char *text, double x_in, doub
         look == LABEL_TURNED ? " rotate by 90" : "");
 }
 
+static void append_tags(GString *script, const Series *series)
+{
+    for (guint i = 0; i < series->points->len; i++) {
+        const Point *point = series_point(series, i);
+        if (point->tag != NULL) {
+            g_string_append(script, "set label ");
+            gnuplot_append_text(script, point->tag, CATEGORY_CHARACTERS_MAX);
+            g_string_append_printf(
+                script,
+                " at %.7g,%.7g right offset -0.6,0.5 front font sprintf(\",%%g\", 0.85*em)\n",
+                point->x, point->y);
+        }
+    }
+}
+
 static void append_panel(Sheet *sheet, guint index)
 {
     const Panel *panel = sheet->figure->panels->pdata[index];
@@ -375,6 +390,9 @@ static void append_panel(Sheet *sheet, guint index)
         g_string_append_c(script, '\n');
     }
     gnuplot_append_axes(script, panel, x.high - x.low, sheet->slanted);
+    for (guint i = 0; i < panel->series->len; i++) {
+        append_tags(script, panel->series->pdata[i]);
+    }
     g_string_append(script, "plot NaN notitle");
     for (guint i = 0; i < panel->series->len; i++) {
         const Series *series = panel->series->pdata[i];

@@ -1,5 +1,7 @@
 #include "report/pairs.h"
 
+#include "study/trials.h"
+
 #include <math.h>
 
 /* A table without the column `case` pairs runs by the rest of their setup. */

@@ -65,11 +65,6 @@ Difference relative_difference(double value, double error, double base, double b
                         100 * ratio * hypot(or_zero(error), or_zero(base_error))};
 }
 
-double step_relative_error(double overhead, double ci95)
-{
-    return ci95 / (1 - overhead);
-}
-
 PairedDifference paired_difference(const GArray *differences)
 {
     PairedDifference paired = {0};

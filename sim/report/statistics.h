@@ -34,9 +34,6 @@ Difference overhead_difference(double overhead, double ci95, double base, double
 /* In per cent of the base, from each time and the relative half-width of its interval. */
 Difference relative_difference(double value, double error, double base, double base_error);
 
-/* Only the exposed part of a step is estimated, so the overhead's interval gives the step's. */
-double step_relative_error(double overhead, double ci95);
-
 typedef struct {
     uint32_t count;
     /* The error joins Student's interval across the pairs with the mean of the pairs' own errors.

@@ -1,0 +1,53 @@
+/* Several runs that differ in a few keys, side by side on threads: what `weft plan` and
+ * `weft run --explain` are made of. Results do not depend on the number of threads. */
+#ifndef WEFT_STUDY_TRIALS_H
+#define WEFT_STUDY_TRIALS_H
+
+#include "study/document.h"
+
+typedef struct {
+    uint32_t threads; /* 0 is 1 */
+    /* Called on the caller's thread, after each piece of work that it did itself. May be NULL. */
+    void (*progress)(void *data, const char *stage, uint32_t done, uint32_t total);
+    void *data;
+} Crew;
+
+/* Calls work(data, i) once for each i below count, and returns when all have ended. */
+void crew_work(const Crew *crew, const char *stage, uint32_t count,
+               void (*work)(void *data, uint32_t index), void *data);
+
+typedef struct {
+    GPtrArray *sets; /* char *: "key=value", laid over the document */
+    cJSON *result;   /* once run, this or the error is set */
+    GError *error;
+} Trial;
+
+Trial *trial_new(void);
+void trial_free(Trial *trial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trial, trial_free)
+
+void trial_set(Trial *trial, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A copy of the document with the trial's keys. */
+Document *trial_document(const Trial *trial, const Document *document, GError **error);
+
+/* The trial's keys, as a list of texts that --set takes. */
+cJSON *trial_sets_json(const Trial *trial);
+
+/* Runs each Trial of the array. One that fails does not stop the others. */
+void trials_run(const Crew *crew, const char *stage, const Document *document, GPtrArray *trials);
+
+/* The half-width of a step time's 95% interval, over that time. Only the exposed part of a step
+ * is estimated, so the overhead's interval gives it. */
+static inline double step_relative_error(double overhead, double overhead_ci95)
+{
+    return overhead_ci95 > 0 ? overhead_ci95 / (1 - overhead) : 0;
+}
+
+static inline double result_step_error(const cJSON *result)
+{
+    return step_relative_error(json_number_at(result, "overhead", 0),
+                               json_number_at(result, "overhead_ci95", 0));
+}
+
+#endif
