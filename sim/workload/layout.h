@@ -26,7 +26,8 @@ typedef struct {
     bool ep;
     int32_t prefetch;     /* layers gathered ahead with sharded parameters */
     int64_t bucket_bytes; /* of gradients */
-    bool priority;        /* traffic that compute waits for goes before DP's */
+    SimTime bucket_wait_ps;
+    bool priority; /* traffic that compute waits for goes before DP's */
 } Overlap;
 
 typedef struct {

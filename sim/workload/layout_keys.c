@@ -82,6 +82,8 @@ static const Param params[] = {
     {"overlap.bucket_bytes", PARAM_BYTES, FIELD(overlap.bucket_bytes), "auto", 1, 1e15, NULL,
      "Gradient bytes that close a bucket; auto is Megatron-LM's 40 million elements, or a million "
      "for each DP rank if that is more."},
+    {"overlap.bucket_wait_us", PARAM_US, FIELD(overlap.bucket_wait_ps), "0", 0, 1e7, NULL,
+     "How long a full bucket waits before it is reduced, as for Horovod's next cycle."},
     {"overlap.priority", PARAM_BOOL, FIELD(overlap.priority), "false", 0, 0, NULL,
      "TP, CP, PP and EP streams go before DP's, where the network has traffic classes."},
 };

@@ -148,6 +148,9 @@ static void add_reduction(Replicas *replicas, Lanes lanes, const Bucket *bucket,
 static void queue_reduction(Replicas *replicas, Lanes lanes, guint index, bool last)
 {
     hand_over(lanes);
+    script_add(lanes.queue, (Op){.kind = OP_IDLE,
+                                 .compute_ps = replicas->layout->overlap.bucket_wait_ps,
+                                 .label = "bucket"});
     add_reduction(replicas, lanes, bucket_at(replicas, index), true, last);
     add_reduction(replicas, lanes, bucket_at(replicas, index), false, last);
 }

@@ -1,0 +1,321 @@
+#include "study/training_case.h"
+
+#include "core/embedded.h"
+#include "core/text.h"
+#include "study/preset.h"
+#include "study/run.h"
+
+#include <math.h>
+
+/* Where a row gives none: the size that current tokenizers have. */
+#define USUAL_VOCAB 128000
+#define LARGEST_MICRO_BATCH 8
+#define USUAL_NIC_GBPS 400.0
+#define A100_NIC_GBPS 200.0
+
+const char *const training_case_columns[] = {"layers", "hidden", "heads",        "seq",
+                                             "gpu",    "gpus",   "global_batch", NULL};
+
+typedef struct {
+    const char *column;
+    const char *key;
+} Mapping;
+
+static const Mapping counts[] = {
+    {"layers", "model.layers"},
+    {"hidden", "model.hidden"},
+    {"heads", "model.heads"},
+    {"kv_heads", "model.kv_heads"},
+    {"vocab", "model.vocab"},
+    {"experts", "moe.experts"},
+    {"topk", "moe.top_k"},
+    {"seq", "batch.seq_len"},
+    {"gpus", "world_size"},
+    {"tp", "parallel.tp"},
+    {"pp", "parallel.pp"},
+    {"vpp", "parallel.vpp"},
+    {"cp", "parallel.cp"},
+    {"ep", "parallel.ep"},
+    {"dp", "parallel.dp"},
+    {"micro_batch", "batch.micro"},
+    {"global_batch", "batch.global"},
+};
+
+static const Mapping words[] = {
+    {"gated_mlp", "model.gated_mlp"}, {"recompute", "recompute"},
+    {"precision", "precision"},       {"stack", "stack"},
+    {"framework", "framework"},       {"sequence_parallel", "parallel.sequence"},
+};
+
+typedef struct {
+    const CsvTable *table;
+    uint32_t index;
+    Document *document;
+} Row;
+
+static bool is_blank(const Row *row, const char *column)
+{
+    return csv_is_blank(row->table, row->index, csv_column(row->table, column));
+}
+
+static const char *cell(const Row *row, const char *column)
+{
+    return csv_cell(row->table, row->index, csv_column(row->table, column));
+}
+
+/* 0 for a cell that is empty or no count; copy_count reports the second. */
+static int64_t count_in(const Row *row, const char *column)
+{
+    int64_t value = 0;
+    const int index = csv_column(row->table, column);
+    return !is_blank(row, column) && csv_integer(row->table, row->index, index, &value, NULL)
+               ? value
+               : 0;
+}
+
+static bool copy_count(const Row *row, const char *column, const char *key, GError **error)
+{
+    int64_t value = 0;
+    if (is_blank(row, column)) {
+        return true;
+    }
+    if (!csv_integer(row->table, row->index, csv_column(row->table, column), &value, error)) {
+        return false;
+    }
+    document_set(row->document, key, "%" G_GINT64_FORMAT, value);
+    return true;
+}
+
+static bool copy_cells(const Row *row, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        if (!copy_count(row, counts[i].column, counts[i].key, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (!is_blank(row, words[i].column)) {
+            document_set(row->document, words[i].key, "%s", cell(row, words[i].column));
+        }
+    }
+    if (text_same_name(cell(row, "precision"), "mxfp8")) {
+        document_set(row->document, "precision", "fp8");
+    }
+    return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
+}
+
+/* A column whose name has a dot is a key of the setup. */
+static void copy_keys(const Row *row)
+{
+    for (int column = 0; column < csv_column_count(row->table); column++) {
+        const char *name = csv_column_name(row->table, column);
+        if (strchr(name, '.') != NULL && !csv_is_blank(row->table, row->index, column)) {
+            document_set(row->document, name, "%s", csv_cell(row->table, row->index, column));
+        }
+    }
+}
+
+static bool has_shape(const Row *row, const cJSON *preset)
+{
+    const bool moe = count_in(row, "experts") > 0;
+    const Mapping same[] = {{"hidden", "model.hidden"},
+                            {"heads", "model.heads"},
+                            {"experts", "moe.experts"},
+                            {"ffn", moe && json_at(preset, "moe.ffn") ? "moe.ffn" : "model.ffn"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(same); i++) {
+        if ((double)count_in(row, same[i].column) != json_number_at(preset, same[i].key, 0)) {
+            return false;
+        }
+    }
+    return json_at(preset, "model.hidden") != NULL;
+}
+
+/* The columns cannot say that attention is latent, or an expert shared. A preset of the same shape
+ * can, and the row's own cells then go on top. */
+static void start_from_preset(const Row *row)
+{
+    document_set(row->document, "model.vocab", "%d", USUAL_VOCAB);
+    g_auto(GStrv) names = embedded_list("presets/models/");
+    for (char **name = names; *name != NULL; name++) {
+        g_autofree char *path = g_strconcat("presets/models/", *name, NULL);
+        g_autoptr(cJSON) preset = json_parse(embedded_text(path), path, NULL);
+        if (has_shape(row, preset)) {
+            document_merge(row->document, preset, path, NULL, NULL);
+            return;
+        }
+    }
+}
+
+/* "A100-80GB" and "NVIDIA H100 SXM" name a preset in one of their words. */
+static bool choose_gpu(const Row *row, GError **error)
+{
+    g_auto(GStrv) names = preset_names(&(PresetKind){"node.gpu", "gpus"});
+    g_auto(GStrv) parts = g_strsplit_set(cell(row, "gpu"), " -_", -1);
+    for (char **part = parts; *part != NULL; part++) {
+        const int index = text_find_name((const char *const *)names, *part);
+        if (index >= 0) {
+            const bool a100 = strcmp(names[index], "a100") == 0;
+            document_set(row->document, "node.gpu", "%s", names[index]);
+            document_set(row->document, "network.link_gbps", "%g",
+                         a100 ? A100_NIC_GBPS : USUAL_NIC_GBPS);
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", names);
+    return fail_input(error, "gpu \"%s\" has no preset; there are %s", cell(row, "gpu"), list);
+}
+
+/* A slower server has fewer of the usual NICs, where its rate allows. */
+static bool choose_nics(const Row *row, GError **error)
+{
+    double node_gbps = 0;
+    if (is_blank(row, "node_gbps")) {
+        return true;
+    }
+    g_autoptr(Setup) setup = setup_new(row->document, error);
+    if (setup == NULL || !csv_number(row->table, row->index, csv_column(row->table, "node_gbps"),
+                                     &node_gbps, error)) {
+        return false;
+    }
+    const double usual = node_gbps / setup->topology.link_gbps;
+    int32_t nics = setup->server.gpus;
+    while (nics % 2 == 0 && nics > usual) {
+        nics /= 2;
+    }
+    document_set(row->document, "node.nics", "%d", nics);
+    document_set(row->document, "network.link_gbps", "%s", text_from_double(node_gbps / nics).text);
+    return true;
+}
+
+/* Published runs are tuned: on the fused stack they overlap TP wherever they can. */
+static bool choose_habits(const Row *row, GError **error)
+{
+    g_autoptr(Setup) setup = setup_new(row->document, error);
+    if (setup == NULL) {
+        return false;
+    }
+    const Layout *layout = &setup->jobs[0].workload.layout;
+    if (layout->stack == STACK_UNFUSED && is_blank(row, "precision")) {
+        document_set(row->document, "precision", "fp16");
+    }
+    if (layout->stack == STACK_FUSED && layout->tp > 1 && layout->sequence_parallel != false) {
+        document_set(row->document, "overlap.tp", "true");
+    }
+    return true;
+}
+
+/* The cells that a row may leave for a search to fill. */
+typedef struct {
+    int32_t micro_batch;
+    int32_t vpp;
+    Recompute recompute;
+    bool fits;
+    double step_s;
+} Choice;
+
+static void apply(Document *document, const Choice *choice)
+{
+    static const char *const recompute_names[] = {"none", "selective", "full"};
+    document_set(document, "batch.micro", "%d", choice->micro_batch);
+    document_set(document, "parallel.vpp", "%d", choice->vpp);
+    document_set(document, "recompute", "%s", recompute_names[choice->recompute]);
+}
+
+static double analytic_step_s(const Document *document, const Choice *choice)
+{
+    g_autoptr(Document) copy = document_copy(document);
+    apply(copy, choice);
+    document_set(copy, "fidelity", "analytic");
+    g_autoptr(cJSON) result = run_document(copy, &(RunOptions){.brief = true}, NULL);
+    return json_number_at(result, "step_time_s", INFINITY);
+}
+
+/* False where the choice is no layout at all. */
+static bool weigh(const Workload *given, Choice *choice)
+{
+    Workload workload = *given;
+    workload.layout.micro_batch = choice->micro_batch;
+    workload.layout.vpp = choice->vpp;
+    workload.layout.recompute = choice->recompute;
+    if (!workload_resolve(&workload, NULL)) {
+        return false;
+    }
+    choice->fits = workload_summarize(&workload).fits;
+    return true;
+}
+
+/* Keeps the choice if it fits and is the fastest so far. */
+static void consider(const Row *row, const Workload *given, Choice choice, Choice *best)
+{
+    if (weigh(given, &choice) && choice.fits) {
+        choice.step_s = analytic_step_s(row->document, &choice);
+        *best = choice.step_s < best->step_s ? choice : *best;
+    }
+}
+
+/* Stages take the same number of chunks, of about equal size; the embedding and the loss may each
+ * stand in for a layer. */
+static bool interleaves_evenly(const Workload *given, int32_t vpp)
+{
+    const int32_t chunks = given->layout.pp * vpp;
+    return vpp == 1 || given->model.layers % chunks == 0 || (given->model.layers + 2) % chunks == 0;
+}
+
+static Choice search(const Row *row, const Workload *given, Recompute recompute)
+{
+    const bool any_micro = is_blank(row, "micro_batch");
+    const bool any_vpp = is_blank(row, "vpp");
+    const int32_t most_vpp = any_vpp ? (given->model.layers + 2) / given->layout.pp : 0;
+    Choice choice = {any_micro ? 1 : given->layout.micro_batch, given->layout.vpp, recompute, false,
+                     INFINITY};
+    Choice best = choice;
+    do {
+        choice.vpp = given->layout.vpp;
+        do {
+            if (!any_vpp || interleaves_evenly(given, choice.vpp)) {
+                consider(row, given, choice, &best);
+            }
+        } while (++choice.vpp <= most_vpp);
+        choice.micro_batch *= 2;
+    } while (any_micro && choice.micro_batch <= LARGEST_MICRO_BATCH);
+    return best;
+}
+
+/* Takes the least recomputation with which anything fits, and then the fastest. The run did fit, so
+ * where nothing does here, the estimate of memory is what is wrong, and the plainest choice stands.
+ */
+static bool fill_unknowns(const Row *row, GError **error)
+{
+    const bool any_recompute = is_blank(row, "recompute");
+    if (!any_recompute && !is_blank(row, "micro_batch") && !is_blank(row, "vpp")) {
+        return true;
+    }
+    g_autoptr(Setup) setup = setup_new(row->document, error);
+    if (setup == NULL) {
+        return false;
+    }
+    Workload given = setup->jobs[0].workload;
+    given.gpu = setup->gpu;
+    Choice best = search(row, &given, any_recompute ? RECOMPUTE_NONE : given.layout.recompute);
+    apply(row->document, &best);
+    for (Recompute more = RECOMPUTE_SELECTIVE; any_recompute && more <= RECOMPUTE_FULL; more++) {
+        best = best.fits ? best : search(row, &given, more);
+    }
+    if (best.fits) {
+        apply(row->document, &best);
+    }
+    return true;
+}
+
+Document *training_case_document(const CsvTable *table, uint32_t row, GError **error)
+{
+    g_autoptr(Document) document = document_new();
+    const Row source = {table, row, document};
+    start_from_preset(&source);
+    if (!copy_cells(&source, error) || !choose_gpu(&source, error) ||
+        !choose_nics(&source, error) || !choose_habits(&source, error)) {
+        return NULL;
+    }
+    copy_keys(&source);
+    return fill_unknowns(&source, error) ? g_steal_pointer(&document) : NULL;
+}
