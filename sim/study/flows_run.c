@@ -1,0 +1,251 @@
+/* Feeds a matrix to the packet engine, one plan a flow, and fires its triggers. */
+#include "study/flows.h"
+
+#include "network/network.h"
+#include "study/flows_measures.h"
+#include "study/result.h"
+#include "topology/route.h"
+
+/* Simulated time between two reports of progress. */
+#define SLICE_PS (50 * PS_PER_US)
+
+typedef struct {
+    const Flows *flows;
+    Network *network;
+    TransferPlan *plan;
+    FlowOutcome *outcomes;
+    uint32_t *handles;
+    SimTime *fired_ps; /* by trigger: its latest signal */
+    int64_t *signals;  /* by trigger */
+    GArray *prios;     /* int32_t: the distinct ones, the least urgent first */
+    uint32_t running;
+    bool any_ended;
+} Driver;
+
+static int compare_prios(gconstpointer a, gconstpointer b)
+{
+    const int32_t first = *(const int32_t *)a;
+    const int32_t second = *(const int32_t *)b;
+    return (first < second) - (first > second);
+}
+
+static GArray *distinct_prios(const Matrix *matrix)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int_hash, g_int_equal);
+    GArray *prios = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    for (uint32_t i = 0; i < matrix->flows->len; i++) {
+        if (g_hash_table_add(seen, &matrix_flow(matrix, i)->prio)) {
+            g_array_append_val(prios, matrix_flow(matrix, i)->prio);
+        }
+    }
+    g_array_sort(prios, compare_prios);
+    return prios;
+}
+
+static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
+{
+    const MatrixFlow *flow = matrix_flow(driver->flows->matrix, index);
+    guint priority = 0;
+    g_array_binary_search(driver->prios, &flow->prio, compare_prios, &priority);
+    driver->plan->priority = (int32_t)priority;
+    g_array_set_size(driver->plan->transfers, 0);
+    transfer_plan_add(driver->plan,
+                      &(Transfer){.path = PATH_FABRIC,
+                                  .source = driver->flows->host_of_node[flow->source],
+                                  .destination = driver->flows->host_of_node[flow->destination],
+                                  .flow_key = (uint64_t)flow->id,
+                                  .bytes = flow->bytes,
+                                  .chunk_bytes = flow->bytes});
+    driver->outcomes[index].start_ps = MAX(start_ps, network_now_ps(driver->network));
+    driver->running++;
+    return network_submit(driver->network, driver->plan, start_ps, index, &driver->handles[index],
+                          error);
+}
+
+static bool signal_trigger(Driver *driver, uint32_t trigger, SimTime time_ps, GError **error)
+{
+    if (trigger == NO_TRIGGER) {
+        return true;
+    }
+    g_autoptr(GArray) started = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    const Matrix *matrix = driver->flows->matrix;
+    const bool is_barrier = matrix_trigger(matrix, trigger)->count > 1;
+    driver->fired_ps[trigger] = is_barrier ? MAX(driver->fired_ps[trigger], time_ps) : time_ps;
+    matrix_signal(matrix, trigger, ++driver->signals[trigger], started);
+    for (guint i = 0; i < started->len; i++) {
+        if (!start_flow(driver, g_array_index(started, uint32_t, i), driver->fired_ps[trigger],
+                        error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A bare header, back over an empty path. */
+static SimTime acknowledgement_ps(const Flows *flows, const MatrixFlow *flow)
+{
+    const RoutePath path = route_path(flows->setup->fabric, flows->host_of_node[flow->destination],
+                                      flows->host_of_node[flow->source]);
+    return path.delay_ps +
+           time_round(path.ps_per_byte * (double)flows->setup->network.header_bytes);
+}
+
+static bool end_flow(Driver *driver, NetworkCompletion completion, GError **error)
+{
+    const MatrixFlow *flow = matrix_flow(driver->flows->matrix, (uint32_t)completion.tag);
+    const SimTime heard_ps = completion.end_ps + acknowledgement_ps(driver->flows, flow);
+    driver->outcomes[completion.tag].end_ps =
+        driver->flows->setup->flows.until == UNTIL_DELIVERED ? completion.end_ps : heard_ps;
+    driver->running--;
+    return signal_trigger(driver, flow->recv_done_trigger, completion.end_ps, error) &&
+           signal_trigger(driver, flow->send_done_trigger, heard_ps, error);
+}
+
+static void measure_early_rates(Driver *driver, const GArray *completions)
+{
+    const Matrix *matrix = driver->flows->matrix;
+    for (guint i = 0; i < completions->len; i++) {
+        const NetworkCompletion completion = g_array_index(completions, NetworkCompletion, i);
+        FlowOutcome *outcome = &driver->outcomes[completion.tag];
+        outcome->early_bytes_per_s = (double)matrix_flow(matrix, (uint32_t)completion.tag)->bytes /
+                                     time_to_s(completion.end_ps - outcome->start_ps);
+    }
+    const SimTime now_ps = network_now_ps(driver->network);
+    for (uint32_t i = 0; i < matrix->flows->len; i++) {
+        FlowOutcome *outcome = &driver->outcomes[i];
+        if (outcome->early_bytes_per_s < 0 && outcome->start_ps < now_ps) {
+            outcome->early_bytes_per_s =
+                (double)network_delivered_bytes(driver->network, driver->handles[i], 0) /
+                time_to_s(now_ps - outcome->start_ps);
+        }
+    }
+    driver->any_ended = true;
+}
+
+static bool start_timed_flows(Driver *driver, GError **error)
+{
+    const Matrix *matrix = driver->flows->matrix;
+    for (uint32_t i = 0; i < matrix->flows->len; i++) {
+        const MatrixFlow *flow = matrix_flow(matrix, i);
+        driver->outcomes[i] = (FlowOutcome){.start_ps = TIME_NEVER, .early_bytes_per_s = -1};
+        if (flow->trigger == NO_TRIGGER && !start_flow(driver, i, flow->start_ps, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_to_end(Driver *driver, const FlowsOptions *options, GError **error)
+{
+    g_autoptr(GArray) completions = g_array_new(FALSE, FALSE, sizeof(NetworkCompletion));
+    SimTime slice_ps = SLICE_PS;
+    int64_t packets = 0;
+    while (driver->running > 0) {
+        if (!network_run(driver->network, network_now_ps(driver->network) + slice_ps,
+                         g_array_set_size(completions, 0), error)) {
+            return false;
+        }
+        if (completions->len > 0 && !driver->any_ended) {
+            measure_early_rates(driver, completions);
+        }
+        for (guint i = 0; i < completions->len; i++) {
+            if (!end_flow(driver, g_array_index(completions, NetworkCompletion, i), error)) {
+                return false;
+            }
+        }
+        const int64_t before = packets;
+        packets = network_data_packets(driver->network);
+        slice_ps = packets == before ? MIN(2 * slice_ps, PS_PER_S) : SLICE_PS;
+        if (options->progress != NULL) {
+            options->progress(options->progress_data, packets, driver->flows->packet_count);
+        }
+    }
+    return true;
+}
+
+static bool simulate(const Flows *flows, const FlowsOptions *options, FlowOutcome *outcomes,
+                     NetworkStats *stats, GError **error)
+{
+    const Setup *setup = flows->setup;
+    const Matrix *matrix = flows->matrix;
+    const NetworkSpec spec = {.topology = setup->fabric,
+                              .config = &setup->network,
+                              .server = {1, 1, 1},
+                              .scale_up_bytes_per_s = 1, /* no flow takes NVLink */
+                              .nic_efficiency = 1,
+                              .seed = (uint64_t)setup->seed,
+                              .threads = MAX(options->threads, 1)};
+    g_autoptr(Network) network = network_new(&spec, error);
+    g_autoptr(TransferPlan) plan = transfer_plan_new();
+    g_autofree uint32_t *handles = g_new0(uint32_t, matrix->flows->len);
+    g_autofree SimTime *fired_ps = g_new0(SimTime, matrix->triggers->len);
+    g_autofree int64_t *signals = g_new0(int64_t, matrix->triggers->len);
+    g_autoptr(GArray) prios = distinct_prios(matrix);
+    if (prios->len > (guint)setup->network.traffic_classes) {
+        g_ptr_array_add(setup->notes,
+                        g_strdup_printf("the flows have %u priorities, but "
+                                        "network.traffic_classes is %d, so some share a class",
+                                        prios->len, setup->network.traffic_classes));
+    }
+    Driver driver = {flows, network, plan, outcomes, handles, fired_ps, signals, prios, 0, false};
+    if (network == NULL || !start_timed_flows(&driver, error) ||
+        !run_to_end(&driver, options, error)) {
+        return false;
+    }
+    network_collect(network, 1, stats);
+    return true;
+}
+
+/* The tables speak of flows as the matrix does: by id, in its order, ending as flows.until says. */
+static bool write_tables(const Flows *flows, const TablePaths *paths, const FlowOutcome *outcomes,
+                         NetworkStats *stats, SimTime duration_ps, GError **error)
+{
+    const Matrix *matrix = flows->matrix;
+    for (guint i = 0; stats->rate_series != NULL && i < stats->rate_series->len; i++) {
+        RateSample *sample = &g_array_index(stats->rate_series, RateSample, i);
+        sample->tag = (uint64_t)matrix_flow(matrix, (uint32_t)sample->tag)->id;
+    }
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(FlowRow));
+    for (uint32_t i = 0; paths->flows != NULL && i < matrix->flows->len; i++) {
+        const MatrixFlow *flow = matrix_flow(matrix, i);
+        const FlowRow row = {.id = (uint64_t)flow->id,
+                             .source = flows->host_of_node[flow->source],
+                             .destination = flows->host_of_node[flow->destination],
+                             .bytes = flow->bytes,
+                             .start_ps = outcomes[i].start_ps,
+                             .end_ps = outcomes[i].end_ps};
+        g_array_append_val(rows, row);
+    }
+    const TablePaths others = {NULL, paths->links, paths->queues, paths->rates};
+    return (paths->flows == NULL || tables_write_flows(paths->flows, rows, error)) &&
+           tables_write(&others, flows->setup, stats, duration_ps, error);
+}
+
+cJSON *flows_run(const Flows *flows, const FlowsOptions *options, GError **error)
+{
+    const Stopwatch started = stopwatch_start();
+    const Setup *setup = flows->setup;
+    const uint32_t count = flows->matrix->flows->len;
+    g_autofree FlowOutcome *outcomes = g_new0(FlowOutcome, count);
+    g_autoptr(NetworkStats) stats = network_stats_new();
+    if (!simulate(flows, options, outcomes, stats, error)) {
+        return NULL;
+    }
+    SimTime first_ps = TIME_NEVER;
+    SimTime last_ps = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        first_ps = MIN(first_ps, outcomes[i].start_ps);
+        last_ps = MAX(last_ps, outcomes[i].end_ps);
+    }
+    if (options->tables != NULL &&
+        !write_tables(flows, options->tables, outcomes, stats, last_ps - first_ps, error)) {
+        return NULL;
+    }
+    cJSON *result = result_new(setup, "flows");
+    flows_add_measures(result, flows, outcomes);
+    result_add_fabric(result, setup);
+    result_add_network(result, setup, stats, last_ps - first_ps, (int64_t)stats->data_packets,
+                       (int64_t)stats->data_packets);
+    result_finish(result, setup, started);
+    return result;
+}

@@ -1,0 +1,40 @@
+/* What a run saw, as CSV tables of flows, links, and queues and rates over time. docs/fabrics.md
+ * lists their columns. */
+#ifndef WEFT_STUDY_TABLES_H
+#define WEFT_STUDY_TABLES_H
+
+#include "network/stats.h"
+#include "study/setup.h"
+
+/* Each is NULL unless that table is wanted. */
+typedef struct {
+    char *flows;
+    char *links;
+    char *queues;
+    char *rates;
+} TablePaths;
+
+void table_paths_clear(TablePaths *paths);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TablePaths, table_paths_clear)
+
+/* Before the setup is resolved: checks that the files can be written, and has the packet engine
+ * record what they need. */
+bool tables_prepare(const TablePaths *paths, Setup *setup, GError **error);
+
+/* Links' utilisation is over duration_ps. Stats may be NULL for the links of an idle fabric. */
+bool tables_write(const TablePaths *paths, const Setup *setup, const NetworkStats *stats,
+                  SimTime duration_ps, GError **error);
+
+typedef struct {
+    uint64_t id;
+    uint32_t source; /* hosts */
+    uint32_t destination;
+    int64_t bytes;
+    SimTime start_ps;
+    SimTime end_ps;
+} FlowRow;
+
+/* The table of flows alone, from the caller's own rows (FlowRow). */
+bool tables_write_flows(const char *path, const GArray *rows, GError **error);
+
+#endif
