@@ -200,8 +200,9 @@ static char *wire(const TopologyConfig *config, G_GNUC_UNUSED const Server *serv
                                         config->file, file.note->len > 0 ? ", and " : "",
                                         file.note->str));
     }
-    return g_strdup_printf("%u hosts on %u switches in %u %s", file.host_count, file.switch_count,
-                           tiers, tiers == 1 ? "tier" : "tiers");
+    return g_strdup_printf("%u hosts on %u %s in %u %s", file.host_count, file.switch_count,
+                           file.switch_count == 1 ? "switch" : "switches", tiers,
+                           tiers == 1 ? "tier" : "tiers");
 }
 
 const Family file_family = {"network.file", resolve, wire, NULL};

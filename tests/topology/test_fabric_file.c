@@ -1,0 +1,142 @@
+#include "topology/fabric.h"
+
+#include "topology/route.h"
+#include "topology/summary.h"
+
+#define SAMPLES "../shared/data/simai-topology/"
+
+static const char simai[] = "9 2 2 3 10 H100\n4 5 6 7 8\n"
+                            "0 4 2880Gbps 0.000025ms 0\n1 4 2880Gbps 0.000025ms 0\n"
+                            "2 5 2880Gbps 0.000025ms 0\n3 5 2880Gbps 0.000025ms 0\n"
+                            "0 6 200Gbps 0.0005ms 0\n1 7 200Gbps 0.0005ms 0\n"
+                            "6 2 200Gbps 0.0005ms 0\n3 7 25GB/s 500ns 0\n"
+                            "6 8 400Gbps 1us 0\n7 8 400Gbps 1us 0\n";
+
+static Fabric fabric_from(const char *text, const char *settings)
+{
+    return fabric_of("network.file=%s %s", test_file("fabric", text), settings);
+}
+
+static void file_refused(const char *text, const char *settings, const char *part)
+{
+    g_autofree char *all = g_strdup_printf("network.file=%s %s", test_file("bad", text), settings);
+    fabric_refused(all, part);
+}
+
+static void test_simai(void)
+{
+    g_auto(Fabric) fabric = fabric_from(simai, "node.gpus=2");
+    g_assert_cmpstr(fabric.topology->shape, ==, "4 hosts on 3 switches in 2 tiers");
+    g_assert_true(fabric.config.rails);
+    g_assert_cmpfloat(fabric.topology->host_gbps, ==, 200);
+    assert_contains(fabric.topology->note, "NVLinks (2880 Gb/s)");
+    const RoutePath path = route_path(fabric.topology, 0, 3);
+    g_assert_cmpuint(path.links, ==, 4);
+    g_assert_cmpint(path.delay_ps, ==, (3000 + 3 * 200) * PS_PER_NS);
+    g_assert_cmpfloat(path.min_gbps, ==, 200);
+    g_assert_cmpuint(route_path(fabric.topology, 0, 2).links, ==, 2);
+
+    g_auto(Fabric) older = fabric_from("3 1 2\n0\n0 1 100Gbps 1us 0\n0 2 100Gbps 1us 0\n", "");
+    g_assert_cmpstr(older.topology->shape, ==, "2 hosts on 1 switch in 1 tier");
+}
+
+static void test_simai_samples(void)
+{
+    const struct {
+        const char *name;
+        uint32_t hosts, switches, links;
+        double host_gbps;
+        bool rails_meet;
+    } samples[] = {
+        {"AlibabaHPN_256g_8gps_DualToR_DualPlane_200Gbps_H100", 256, 48, 768, 400, true},
+        {"Meta_Topo_1024g_8gps_400Gbps_A100", 1024, 80, 2048, 400, true},
+        {"RailOnly_256g_8gps_p64a0.5_400Gbps_H100", 256, 8, 256, 400, false},
+        {"Rail_Opti_SingleToR_32g_8gps_200Gbps_A100", 32, 12, 64, 200, true},
+        {"Spectrum-X_128g_8gps_100Gbps_A100", 128, 72, 640, 100, true},
+        {"sweep_N16_M8.txt", 32, 9, 40, 50, true},
+    };
+    for (size_t i = 0; test_needs(SAMPLES) && i < G_N_ELEMENTS(samples); i++) {
+        g_auto(Fabric) fabric = fabric_of("network.file=" SAMPLES "%s", samples[i].name);
+        const TopologySummary summary = topology_summarise(fabric.topology, &fabric.config);
+        g_assert_cmpuint(summary.hosts, ==, samples[i].hosts);
+        g_assert_cmpuint(summary.switches, ==, samples[i].switches);
+        g_assert_cmpuint(summary.links, ==, samples[i].links);
+        g_assert_cmpfloat(fabric.topology->host_gbps, ==, samples[i].host_gbps);
+        g_assert_true(route_exists(fabric.topology, 0, summary.hosts - 8));
+        g_assert_cmpint(route_exists(fabric.topology, 0, 9), ==, samples[i].rails_meet);
+    }
+}
+
+static void test_edge_lists_as_people_write_them(void)
+{
+    const char *const texts[] = {
+        "h2 a 400Gbps 50ns\nh10 b 100Gbps 50ns\na b 400Gbps 0.15us\n",
+        "\xef\xbb\xbf# lab\r\n\r\nHost2\tA\t400\r\nb  HOST10  100G # slow\r\nA B\r\n",
+        "gbps;Source;Target\n400;\"gpu-2\";a\n100;gpu-10;b\n400;a;b",
+        "from,to,rate,delay_us\n2,20,400,0.05\n10,30,100,0.05\n20,30,400,0.15\n",
+        "2 20 400\n10 30 100\n20 30 {}\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_auto(Fabric) fabric = fabric_from(texts[i], "");
+        const RoutePath path = route_path(fabric.topology, 0, 1);
+        g_assert_cmpstr(fabric.topology->shape, ==, "2 hosts on 2 switches in 1 tier");
+        g_assert_cmpfloat(fabric.topology->host_gbps, ==, 400);
+        g_assert_cmpfloat(path.min_gbps, ==, 100);
+        g_assert_cmpint(path.delay_ps, ==, (250 + 2 * 200) * PS_PER_NS);
+    }
+}
+
+static void test_parallel_links_share_by_rate(void)
+{
+    g_auto(Fabric) fabric = fabric_from("h0 a\nh1 b\na b 100\na b 300\n", "");
+    const Route *route = route_find(fabric.topology, 0, fabric.topology->hosts[1].target, 0);
+    int uses[2] = {0, 0};
+    for (int i = 0; i < route->minimal_count; i++) {
+        uses[route->candidates[i].port % 2]++;
+    }
+    g_assert_cmpint(uses[1], ==, 3 * uses[0]);
+}
+
+static void test_refusals(void)
+{
+    const char *const changes[][3] = {
+        {"7 8 400Gbps 1us 0\n", "", "9 of the 10 links"},
+        {"3 10 H100", "3 9 H100", "line 12: more than the 9 links"},
+        {"7 8 400Gbps", "7 9 400Gbps", "from 0 to 8"},
+        {"7 8 400Gbps", "7 8 400", "the rate is \"400\""},
+        {"7 8 400Gbps 1us", "7 8 400Gbps nanus", "the delay"},
+        {"7 8 400Gbps 1us 0", "7 8 400Gbps 1us 0.01", "error rate"},
+        {"7 8 400Gbps", "5 8 400Gbps", "an NVSwitch to a switch"},
+        {"4 5 6 7 8", "4 5 6 7 7", "listed twice"},
+        {"4 5 6 7 8", "4 5 6 7", "the ids of the 5 switches"},
+        {"3 7 25GB/s", "3 5 25GB/s", "GPU 3 has no link"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        g_autoptr(GString) text = g_string_new(simai);
+        g_string_replace(text, changes[i][0], changes[i][1], 1);
+        file_refused(text->str, "node.gpus=2", changes[i][2]);
+    }
+    file_refused(simai, "", "node.gpus is 8");
+    file_refused(simai, "node.gpus=2 network.hosts=8", "has 4 hosts");
+    file_refused(simai, "node.gpus=2 network.oversubscription=2", "does not apply");
+    file_refused(simai, "node.gpus=2 network.topology=hyperx", "network.file applies to");
+    file_refused("# nothing\n", "", "no links");
+    file_refused("h0 a\nh1 h0\n", "", "line 2: \"h1\" and \"h0\" are both hosts");
+    file_refused("h0 a\nh1 a\na a\n", "", "linked to itself");
+    file_refused("a b\nb c\nc a\n", "", "fewer than two hosts");
+    file_refused("from,to,colour\n", "", "\"colour\"");
+    file_refused("from,to,gbps,delay_ns\nh0,a,,50\n", "", "3 values, but the header has 4");
+    file_refused("h0 a\nh1 a\n", "network.rails=true", "not wired by rails");
+    fabric_refused("network.topology=file", "network.file is not given");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/fabric-file/simai", test_simai);
+    g_test_add_func("/fabric-file/simai-samples", test_simai_samples);
+    g_test_add_func("/fabric-file/edge-lists", test_edge_lists_as_people_write_them);
+    g_test_add_func("/fabric-file/parallel-links", test_parallel_links_share_by_rate);
+    g_test_add_func("/fabric-file/refusals", test_refusals);
+    return g_test_run();
+}
