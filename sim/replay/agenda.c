@@ -1,11 +1,16 @@
 #include "replay/agenda.h"
 
 #include <glib.h>
-#include <stdbool.h>
+#include <string.h>
+
+#define NO_KEY (~(AgendaKey)0)
 
 Agenda agenda_new(uint32_t id_count)
 {
-    return (Agenda){g_new0(Appointment, (size_t)id_count + 2), g_new0(uint32_t, id_count + 1), 0};
+    const size_t places = (size_t)id_count + 4;
+    const Agenda agenda = {g_new(AgendaKey, places), g_new0(uint32_t, id_count + 1), 0, false};
+    memset(agenda.heap, 0xff, places * sizeof(AgendaKey));
+    return agenda;
 }
 
 void agenda_clear(Agenda *agenda)
@@ -14,47 +19,62 @@ void agenda_clear(Agenda *agenda)
     g_free(agenda->place);
 }
 
-static inline bool is_before(Appointment left, Appointment right)
+static inline void put(AgendaKey *heap, uint32_t *places, size_t place, AgendaKey key)
 {
-    return (left.at_ps < right.at_ps) | ((left.at_ps == right.at_ps) & (left.id < right.id));
+    heap[place] = key;
+    places[(uint32_t)key] = (uint32_t)place;
 }
 
-static inline void put(Agenda *agenda, uint32_t place, Appointment appointment)
+/* Sinks the gap to the bottom without looking at the key, which takes no branch that is hard to
+ * predict, and then lifts the key to its place. */
+static void settle(Agenda *agenda, size_t place, AgendaKey key)
 {
-    agenda->heap[place] = appointment;
-    agenda->place[appointment.id] = place;
-}
-
-static void settle(Agenda *agenda, uint32_t place, Appointment appointment)
-{
-    const Appointment *heap = agenda->heap;
-    for (; place > 1 && is_before(appointment, heap[place / 2]); place /= 2) {
-        put(agenda, place, heap[place / 2]);
-    }
-    for (uint32_t child = place * 2; child <= agenda->count; child = place * 2) {
-        child += (child < agenda->count) & is_before(heap[child + 1], heap[child]);
-        if (!is_before(heap[child], appointment)) {
-            break;
+    AgendaKey *heap = agenda->heap;
+    uint32_t *places = agenda->place;
+    const size_t count = agenda->count;
+    if (place * 2 <= count && (heap[place * 2] < key || heap[place * 2 + 1] < key)) {
+        for (size_t child = place * 2; child <= count; child = place * 2) {
+            child += heap[child + 1] < heap[child];
+            put(heap, places, place, heap[child]);
+            place = child;
         }
-        put(agenda, place, heap[child]);
-        place = child;
     }
-    put(agenda, place, appointment);
+    for (; place > 1 && key < heap[place / 2]; place /= 2) {
+        put(heap, places, place, heap[place / 2]);
+    }
+    put(heap, places, place, key);
+}
+
+static void fill_top(Agenda *agenda)
+{
+    const AgendaKey last = agenda->heap[agenda->count];
+    agenda->heap[agenda->count--] = NO_KEY;
+    agenda->hollow = false;
+    if (agenda->count > 0) {
+        settle(agenda, 1, last);
+    }
 }
 
 void agenda_set(Agenda *agenda, uint32_t id, SimTime at_ps)
 {
-    const uint32_t place = agenda->place[id] != 0 ? agenda->place[id] : ++agenda->count;
-    settle(agenda, place, (Appointment){at_ps, id});
+    if (agenda->hollow && agenda->place[id] != 0) {
+        fill_top(agenda);
+    }
+    uint32_t place = agenda->place[id];
+    if (place == 0) {
+        place = agenda->hollow ? 1 : ++agenda->count;
+        agenda->hollow = false;
+    }
+    settle(agenda, place, (AgendaKey)at_ps << 64 | id);
 }
 
 Appointment agenda_pop(Agenda *agenda)
 {
-    const Appointment first = agenda->heap[1];
-    const Appointment last = agenda->heap[agenda->count--];
-    if (agenda->count > 0) {
-        settle(agenda, 1, last);
+    if (agenda->hollow) {
+        fill_top(agenda);
     }
-    agenda->place[first.id] = 0;
-    return first;
+    const AgendaKey first = agenda->heap[1];
+    agenda->hollow = true;
+    agenda->place[(uint32_t)first] = 0;
+    return (Appointment){(SimTime)(first >> 64), (uint32_t)first};
 }

@@ -100,7 +100,7 @@ static bool run_events(Timelines *all, GError **error)
         if (carrier != NULL && !carrier_catch_up(carrier, &all->agenda, error)) {
             return false;
         }
-        if (all->agenda.count == 0) {
+        if (agenda_next_ps(&all->agenda) == TIME_NEVER) {
             timelines_explain_stall(all, error);
             return false;
         }

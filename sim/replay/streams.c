@@ -271,6 +271,17 @@ static inline void consume(Stream *stream)
     stream->led = false;
 }
 
+static inline uint32_t class_on(const Timelines *all, Timeline *timeline, uint32_t comm)
+{
+    KnownClass *known = &timeline->known[comm % KNOWN_CLASSES];
+    if (known->comm_plus_one != comm + 1) {
+        const Membership *membership = roster_membership(all->roster, timeline->rank, comm);
+        g_assert(membership != NULL);
+        *known = (KnownClass){comm + 1, all->classes->groups.class_of[membership->group]};
+    }
+    return known->group_class;
+}
+
 /* Does the instruction if it needs no one else; otherwise gives the group class that it needs. */
 static inline bool run_alone(Timelines *all, Stream *stream, const Instruction *instruction,
                              Lead *lead, uint32_t *group_class)
@@ -283,10 +294,7 @@ static inline bool run_alone(Timelines *all, Stream *stream, const Instruction *
     if (instruction->target == NO_COMM) {
         return true;
     }
-    const Membership *membership =
-        roster_membership(all->roster, stream->timeline->rank, instruction->target);
-    g_assert(membership != NULL);
-    *group_class = all->classes->groups.class_of[membership->group];
+    *group_class = class_on(all, stream->timeline, instruction->target);
     if (all->meetings[*group_class].member_count > 1) {
         return false;
     }

@@ -22,6 +22,14 @@ typedef struct {
 
 typedef struct Timeline Timeline;
 
+/* A remembered answer to "which group class does this communicator mean here?" */
+typedef struct {
+    uint32_t comm_plus_one;
+    uint32_t group_class;
+} KnownClass;
+
+enum { KNOWN_CLASSES = 8 };
+
 typedef struct Stream {
     Timeline *timeline;
     uint32_t id; /* on the agenda */
@@ -51,6 +59,7 @@ struct Timeline {
     uint32_t stream_count;
     uint32_t streams_left;
     Event *events;
+    KnownClass known[KNOWN_CLASSES];
     SimTime round_start_ps;
     uint64_t kernel_draws;
     /* The time so far for which a collective of another stream has been running. */
