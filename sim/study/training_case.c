@@ -10,6 +10,10 @@
 /* Where a row gives none: the size that current tokenizers have. */
 #define USUAL_VOCAB 128000
 #define LARGEST_MICRO_BATCH 8
+/* Tuned runs save memory in ways that cost next to no time and that we do not model (recomputing
+ * norms and activation functions, 16-bit gradients and moments). So an estimate may pass a GPU's
+ * memory by this factor before layers are taken to be recomputed. */
+#define MEMORY_MARGIN 1.5
 #define USUAL_NIC_GBPS 400.0
 #define A100_NIC_GBPS 200.0
 
@@ -94,12 +98,11 @@ static bool copy_cells(const Row *row, GError **error)
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        const char *word = cell(row, words[i].column);
         if (!is_blank(row, words[i].column)) {
-            document_set(row->document, words[i].key, "%s", cell(row, words[i].column));
+            document_set(row->document, words[i].key, "%s",
+                         text_same_name(word, "mxfp8") ? "fp8" : word);
         }
-    }
-    if (text_same_name(cell(row, "precision"), "mxfp8")) {
-        document_set(row->document, "precision", "fp8");
     }
     return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
 }
@@ -187,19 +190,37 @@ static bool choose_nics(const Row *row, GError **error)
     return true;
 }
 
-/* Published runs are tuned: on the fused stack they overlap TP wherever they can. */
+/* Narrow experts are left whole, and so are those that TP and EP together have no room for. */
+static bool splits_experts(const Model *model, const Layout *layout)
+{
+    const int64_t ranks = (int64_t)layout->pp * layout->tp * layout->ep;
+    return (model->moe.ffn == PARAM_AUTO || model->moe.ffn >= model->hidden) &&
+           layout->world_size % ranks == 0;
+}
+
+/* Published runs are tuned: on the fused stack they overlap TP wherever they can, and of a rack
+ * they use a power of two of its GPUs, so that no group straddles two racks. */
 static bool choose_habits(const Row *row, GError **error)
 {
     g_autoptr(Setup) setup = setup_new(row->document, error);
     if (setup == NULL) {
         return false;
     }
+    const Model *model = &setup->jobs[0].workload.model;
     const Layout *layout = &setup->jobs[0].workload.layout;
+    const int32_t domain = setup->server.domain_gpus;
     if (layout->stack == STACK_UNFUSED && is_blank(row, "precision")) {
         document_set(row->document, "precision", "fp16");
     }
     if (layout->stack == STACK_FUSED && layout->tp > 1 && layout->sequence_parallel != false) {
         document_set(row->document, "overlap.tp", "true");
+    }
+    if (model->moe.experts > 0 && !splits_experts(model, layout)) {
+        document_set(row->document, "parallel.etp", "1");
+    }
+    if (domain > setup->server.gpus && layout->world_size > domain) {
+        document_set(row->document, "node.domain_gpus", "%d",
+                     1 << (g_bit_storage((gulong)domain) - 1));
     }
     return true;
 }
@@ -209,19 +230,16 @@ typedef struct {
     int32_t micro_batch;
     int32_t vpp;
     Recompute recompute;
-    bool fits;
-    double step_s;
 } Choice;
 
-static void apply(Document *document, const Choice *choice)
+static void apply(Document *document, Choice choice)
 {
-    static const char *const recompute_names[] = {"none", "selective", "full"};
-    document_set(document, "batch.micro", "%d", choice->micro_batch);
-    document_set(document, "parallel.vpp", "%d", choice->vpp);
-    document_set(document, "recompute", "%s", recompute_names[choice->recompute]);
+    document_set(document, "batch.micro", "%d", choice.micro_batch);
+    document_set(document, "parallel.vpp", "%d", choice.vpp);
+    document_set(document, "recompute", "%s", recompute_names[choice.recompute]);
 }
 
-static double analytic_step_s(const Document *document, const Choice *choice)
+static double analytic_step_s(const Document *document, Choice choice)
 {
     g_autoptr(Document) copy = document_copy(document);
     apply(copy, choice);
@@ -230,80 +248,67 @@ static double analytic_step_s(const Document *document, const Choice *choice)
     return json_number_at(result, "step_time_s", INFINITY);
 }
 
-/* False where the choice is no layout at all. */
-static bool weigh(const Workload *given, Choice *choice)
+/* The memory needed over the memory there is; infinite where the choice is no layout at all. */
+static double fullness(const Workload *given, Choice choice)
 {
     Workload workload = *given;
-    workload.layout.micro_batch = choice->micro_batch;
-    workload.layout.vpp = choice->vpp;
-    workload.layout.recompute = choice->recompute;
-    if (!workload_resolve(&workload, NULL)) {
-        return false;
-    }
-    choice->fits = workload_summarize(&workload).fits;
-    return true;
+    workload.layout.micro_batch = choice.micro_batch;
+    workload.layout.vpp = choice.vpp;
+    workload.layout.recompute = choice.recompute;
+    return workload_resolve(&workload, NULL)
+               ? workload_summarize(&workload).memory.total_bytes / (workload.gpu.memory_gb * 1e9)
+               : INFINITY;
 }
 
-/* Keeps the choice if it fits and is the fastest so far. */
-static void consider(const Row *row, const Workload *given, Choice choice, Choice *best)
-{
-    if (weigh(given, &choice) && choice.fits) {
-        choice.step_s = analytic_step_s(row->document, &choice);
-        *best = choice.step_s < best->step_s ? choice : *best;
-    }
-}
-
-/* Stages take the same number of chunks, of about equal size; the embedding and the loss may each
- * stand in for a layer. */
+/* Chunks are of equal size; the embedding and the loss may each stand in for a layer. */
 static bool interleaves_evenly(const Workload *given, int32_t vpp)
 {
     const int32_t chunks = given->layout.pp * vpp;
-    return vpp == 1 || given->model.layers % chunks == 0 || (given->model.layers + 2) % chunks == 0;
+    return given->model.layers % chunks == 0 || (given->model.layers + 2) % chunks == 0;
 }
 
-static Choice search(const Row *row, const Workload *given, Recompute recompute)
+/* The fastest choice. A larger micro-batch must fit in memory with no margin. */
+static Choice search(const Row *row, const Workload *given, Choice plainest)
 {
-    const bool any_micro = is_blank(row, "micro_batch");
-    const bool any_vpp = is_blank(row, "vpp");
-    const int32_t most_vpp = any_vpp ? (given->model.layers + 2) / given->layout.pp : 0;
-    Choice choice = {any_micro ? 1 : given->layout.micro_batch, given->layout.vpp, recompute, false,
-                     INFINITY};
-    Choice best = choice;
+    const int32_t most_micro = is_blank(row, "micro_batch") ? LARGEST_MICRO_BATCH : 0;
+    const int32_t most_vpp =
+        is_blank(row, "vpp") ? (given->model.layers + 2) / given->layout.pp : 0;
+    Choice best = plainest;
+    double best_s = INFINITY;
+    Choice choice = plainest;
     do {
-        choice.vpp = given->layout.vpp;
+        const double room = choice.micro_batch == plainest.micro_batch ? MEMORY_MARGIN : 1;
+        choice.vpp = plainest.vpp;
         do {
-            if (!any_vpp || interleaves_evenly(given, choice.vpp)) {
-                consider(row, given, choice, &best);
+            if ((choice.vpp == plainest.vpp || interleaves_evenly(given, choice.vpp)) &&
+                fullness(given, choice) <= room) {
+                const double step_s = analytic_step_s(row->document, choice);
+                best = step_s < best_s ? choice : best;
+                best_s = MIN(best_s, step_s);
             }
         } while (++choice.vpp <= most_vpp);
-        choice.micro_batch *= 2;
-    } while (any_micro && choice.micro_batch <= LARGEST_MICRO_BATCH);
+        choice.micro_batch = choice.micro_batch < most_micro ? 2 * choice.micro_batch : 0;
+    } while (choice.micro_batch > 0);
     return best;
 }
 
-/* Takes the least recomputation with which anything fits, and then the fastest. The run did fit, so
- * where nothing does here, the estimate of memory is what is wrong, and the plainest choice stands.
- */
 static bool fill_unknowns(const Row *row, GError **error)
 {
-    const bool any_recompute = is_blank(row, "recompute");
-    if (!any_recompute && !is_blank(row, "micro_batch") && !is_blank(row, "vpp")) {
-        return true;
-    }
     g_autoptr(Setup) setup = setup_new(row->document, error);
     if (setup == NULL) {
         return false;
     }
     Workload given = setup->jobs[0].workload;
     given.gpu = setup->gpu;
-    Choice best = search(row, &given, any_recompute ? RECOMPUTE_NONE : given.layout.recompute);
-    apply(row->document, &best);
-    for (Recompute more = RECOMPUTE_SELECTIVE; any_recompute && more <= RECOMPUTE_FULL; more++) {
-        best = best.fits ? best : search(row, &given, more);
+    const bool any_recompute = is_blank(row, "recompute");
+    Choice choice = {MAX(1, given.layout.micro_batch), given.layout.vpp,
+                     any_recompute ? RECOMPUTE_NONE : given.layout.recompute};
+    while (any_recompute && choice.recompute < RECOMPUTE_FULL &&
+           fullness(&given, choice) > MEMORY_MARGIN) {
+        choice.recompute++;
     }
-    if (best.fits) {
-        apply(row->document, &best);
-    }
+    const bool open = is_blank(row, "micro_batch") || is_blank(row, "vpp");
+    apply(row->document, open ? search(row, &given, choice) : choice);
     return true;
 }
 

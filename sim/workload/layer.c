@@ -32,6 +32,19 @@ static Products products_of(const Tape *tape, double inputs, double outputs, boo
                                         .fp8 = fp8});
 }
 
+/* What a product loses when it is pipelined with its collective, and so runs as one smaller
+ * product for each TP rank. */
+static double pipelining_s(const Tape *tape, double inputs, double outputs)
+{
+    const Layout *layout = &tape->workload->layout;
+    const Gpu *gpu = &tape->workload->gpu;
+    const Matmul whole = {layer_tokens(layout), inputs, outputs, 1, layer_is_fp8(layout), 0};
+    Matmul piece = whole;
+    piece.rows /= layout->tp;
+    return layout->overlap.tp ? layout->tp * gpu_matmul_s(gpu, &piece) - gpu_matmul_s(gpu, &whole)
+                              : 0;
+}
+
 /* Backward, the input is gathered again beside the input's gradient, which is reduced beside the
  * weights'. */
 static void add_column(Tape *tape, Products products, double inputs, bool overlap)
@@ -56,8 +69,9 @@ static void add_column(Tape *tape, Products products, double inputs, bool overla
 void layer_add_column(Tape *tape, double inputs, double outputs)
 {
     const Layout *layout = &tape->workload->layout;
-    add_column(tape, products_of(tape, inputs, outputs, layer_is_fp8(layout)), inputs,
-               layout->overlap.tp);
+    Products products = products_of(tape, inputs, outputs, layer_is_fp8(layout));
+    products.forward_s += pipelining_s(tape, inputs, outputs);
+    add_column(tape, products, inputs, layout->overlap.tp);
 }
 
 static void add_row(Tape *tape, Products products, double outputs, bool overlap)
@@ -75,8 +89,10 @@ static void add_row(Tape *tape, Products products, double outputs, bool overlap)
 void layer_add_row(Tape *tape, double inputs, double outputs)
 {
     const Layout *layout = &tape->workload->layout;
-    add_row(tape, products_of(tape, inputs, outputs, layer_is_fp8(layout)), outputs,
-            layout->overlap.tp);
+    Products products = products_of(tape, inputs, outputs, layer_is_fp8(layout));
+    products.forward_s += pipelining_s(tape, inputs, outputs);
+    products.input_s += pipelining_s(tape, outputs, inputs);
+    add_row(tape, products, outputs, layout->overlap.tp);
 }
 
 Sweep layer_activation(const Workload *workload)

@@ -60,6 +60,7 @@ typedef struct {
 
 /* world_size, parallel.*, batch.*, overlap.*, recompute, stack, precision and their kin. */
 extern const ParamTable layout_params;
+extern const char *const recompute_names[];
 
 /* The model must be resolved. */
 bool layout_resolve(Layout *layout, const Model *model, GError **error);

@@ -9,7 +9,7 @@
 #define MAX_PIPELINE_SLOTS (1 << 20)
 #define MAX_ACTIVATION_ELEMENTS 1e13
 
-static const char *const recompute_names[] = {"none", "selective", "full", NULL};
+const char *const recompute_names[] = {"none", "selective", "full", NULL};
 static const char *const stack_names[] = {"fused", "unfused", NULL};
 static const char *const precision_names[] = {"bf16", "fp16", "fp8", NULL};
 static const char *const gradient_names[] = {"fp32", "bf16", "fp16", NULL};
