@@ -17,7 +17,7 @@ static void print_json(const Report *report, const char *page)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     json_put_text(json, "report", page);
-    json_put_number(json, "runs", report->results->rows->len);
+    json_put_number(json, "runs", report->runs->rows->len);
     json_put_number(json, "missing", report->missing == NULL ? 0 : report->missing->rows->len);
     add_texts(json, "warnings", report->warnings);
     add_texts(json, "findings", report->findings);

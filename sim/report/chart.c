@@ -23,6 +23,7 @@ typedef struct {
     bool categories; /* x is not a scale of numbers */
     guint least;     /* rows on one point */
     guint most;
+    guint seeds;    /* the most that a row stands for */
     bool intervals; /* some point shows a run's own error */
 } Chart;
 
@@ -45,6 +46,15 @@ static double value_of(const Chart *chart, const Row *row, const char *y)
     return baseline == NULL ? NAN : row_number(row, y) / row_number(baseline, y);
 }
 
+static double error_of(const Chart *chart, const Row *row, const char *y)
+{
+    if (chart->relative_to == NULL) {
+        return measure_error(row, y);
+    }
+    const Row *baseline = chart_baseline(chart->relative_to, chart->results, row);
+    return baseline == row ? 0 : row_relative_difference(row, baseline, y).error / 100;
+}
+
 static void add_point(Chart *chart, Series *series, double x, const Rows *rows, const char *y)
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
@@ -54,6 +64,7 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
             continue;
         }
         g_array_append_val(values, value);
+        chart->seeds = MAX(chart->seeds, row_seeds(rows->pdata[i]));
         if (chart->kind == CHART_BOX || chart->kind == CHART_POINTS) {
             series_add(series, (Point){x, value, .note = row_text(rows->pdata[i], "name")});
         }
@@ -70,9 +81,7 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
     g_autofree char *note = g_strdup_printf("mean of %u", summary.count);
     Point point = {x, summary.mean, chart->kind == CHART_STACK ? 0 : summary.sd, .note = note};
     if (rows->len == 1) {
-        g_autofree char *interval = g_strconcat(y, "_ci95", NULL);
-        point.error =
-            summary.mean * row_number(rows->pdata[0], interval) / row_number(rows->pdata[0], y);
+        point.error = chart->kind == CHART_STACK ? 0 : error_of(chart, rows->pdata[0], y);
         point.note = row_text(rows->pdata[0], "name");
         chart->intervals |= point.error > 0;
     }
@@ -178,18 +187,25 @@ static void set_caption(const Chart *chart)
     g_autofree char *count = chart->least < chart->most
                                  ? g_strdup_printf("%u to %u", chart->least, chart->most)
                                  : g_strdup_printf("%u", chart->most);
-    const char *what = json_at(chart->json, "table") != NULL ? "samples" : "runs";
+    const bool table = json_at(chart->json, "table") != NULL;
+    const char *what = table ? "samples" : "runs";
     if (chart->kind == CHART_BOX) {
         g_string_append_printf(caption, " A box spans the quartiles of n = %s %s.", count, what);
-    } else if (chart->most <= 1 || chart->kind == CHART_POINTS) {
-        g_string_append(caption, " Each value is from one run.");
-    } else {
+    } else if (chart->most > 1 && chart->kind != CHART_POINTS) {
         g_string_append_printf(
-            caption, " Each value is the mean of n = %s %s%s.", count, what,
-            chart->kind == CHART_STACK ? "" : ", with one standard deviation across them");
+            caption, " Each value is the mean of n = %s %s%s.", count, table ? what : "setups",
+            chart->kind == CHART_STACK
+                ? ""
+                : ", with one standard deviation across them, which is not noise");
+    } else if (chart->seeds <= 1) {
+        g_string_append(caption, " Each value is from one run (n = 1).");
+    }
+    if (chart->seeds > 1) {
+        g_string_append_printf(
+            caption, " A setup's value is the mean over its seeds (n = %u at most).", chart->seeds);
     }
     if (chart->intervals) {
-        g_string_append(caption, " A single run's error bar is its 95% interval.");
+        g_string_append(caption, " A single setup's error bar is its 95% interval.");
     }
     figure_set_caption(chart->figure, "%s", g_strstrip(caption->str));
 }
@@ -241,6 +257,18 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
     }
     set_caption(&chart);
     return chart.figure;
+}
+
+bool chart_shows_seeds(const cJSON *chart)
+{
+    const char *kind = json_text_at(chart, "kind", "");
+    const bool of_runs = json_at(chart, "table") == NULL;
+    bool shows = json_at(chart, "where.seed") != NULL || (of_runs && text_same_name(kind, "box"));
+    for (const char *const *key = (const char *const[]){"x", "series", "panels", NULL};
+         *key != NULL; key++) {
+        shows |= text_same_name(json_text_at(chart, *key, ""), "seed");
+    }
+    return shows;
 }
 
 cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure)

@@ -15,6 +15,9 @@ bool chart_check_file(const cJSON *file, const char *path, GError **error);
 Figure *chart_figure(const cJSON *chart, const Dataset *results, const char *directory,
                      GError **error);
 
+/* Whether it draws replicates one by one, rather than their means. */
+bool chart_shows_seeds(const cJSON *chart);
+
 /* Describes a figure of `measure` against a swept key, with a series for each topology. */
 cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure);
 

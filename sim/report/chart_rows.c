@@ -85,7 +85,8 @@ static bool add_table(const cJSON *chart, const Dataset *results, const char *di
                       const Row *run, GPtrArray *tables, GError **error)
 {
     g_autofree char *name =
-        g_strdup_printf("%s.%s.csv", row_text(run, "name"), json_text_at(chart, "table", ""));
+        g_strdup_printf("%s.%s.csv", row_text(run, row_has(run, "file") ? "file" : "name"),
+                        json_text_at(chart, "table", ""));
     g_autofree char *path = g_build_filename(directory, "runs", g_strdelimit(name, "/", '_'), NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         return true;

@@ -1,22 +1,10 @@
-#include "report/dataset.h"
+#include "report/dataset_private.h"
 
 #include "core/csv.h"
 #include "core/text.h"
 #include "report/palette.h"
 
 #include <math.h>
-
-typedef struct {
-    const char *text;
-    double number;
-} Cell;
-
-struct Row {
-    const Dataset *dataset;
-    const Row *parent;
-    uint32_t line;
-    Cell cells[];
-};
 
 /* What every sweep writes, whether or not it varies. */
 static const char *const standard_columns[] = {
@@ -39,7 +27,8 @@ static gboolean same_name(const void *a, const void *b)
 
 static Cell read_cell(Dataset *dataset, const CsvTable *table, uint32_t row, int column)
 {
-    Cell cell = {g_string_chunk_insert_const(dataset->strings, csv_cell(table, row, column)), NAN};
+    Cell cell = {g_string_chunk_insert_const(dataset->strings, csv_cell(table, row, column)), NAN,
+                 0};
     double number = 0;
     if (!g_ascii_isalpha(*cell.text) && !csv_is_blank(table, row, column) &&
         csv_number(table, row, column, &number, NULL)) {
@@ -48,31 +37,57 @@ static Cell read_cell(Dataset *dataset, const CsvTable *table, uint32_t row, int
     return cell;
 }
 
+Dataset *dataset_new(const char *path)
+{
+    Dataset *dataset = g_new(Dataset, 1);
+    *dataset = (Dataset){g_strdup(path), g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
+                         g_hash_table_new(hash_name, same_name), g_string_chunk_new(4096)};
+    return dataset;
+}
+
+void dataset_add_column(Dataset *dataset, const char *name)
+{
+    char *kept = g_string_chunk_insert(dataset->strings, name);
+    g_ptr_array_add(dataset->columns, kept);
+    g_hash_table_insert(dataset->index_of_column, kept, GUINT_TO_POINTER(dataset->columns->len));
+}
+
+Row *dataset_add_row(Dataset *dataset, uint32_t line)
+{
+    Row *row = g_malloc(sizeof(Row) + dataset->columns->len * sizeof(Cell));
+    *row = (Row){dataset, NULL, line, 1};
+    g_ptr_array_add(dataset->rows, row);
+    return row;
+}
+
+static Dataset *dataset_of_table(const CsvTable *table, const char *path, const Row *parent)
+{
+    Dataset *dataset = dataset_new(path);
+    const int width = csv_column_count(table);
+    for (int column = 0; column < width; column++) {
+        dataset_add_column(dataset, csv_column_name(table, column));
+    }
+    for (uint32_t i = 0; i < csv_row_count(table); i++) {
+        Row *row = dataset_add_row(dataset, csv_line(table, i));
+        row->parent = parent;
+        for (int column = 0; column < width; column++) {
+            row->cells[column] = read_cell(dataset, table, i, column);
+        }
+    }
+    return dataset;
+}
+
 Dataset *dataset_read(const char *path, const Row *parent, GError **error)
 {
     static const char *const result_columns[] = {"name", NULL};
     g_autoptr(CsvTable) table = csv_read(path, parent == NULL ? result_columns : NULL, error);
-    if (table == NULL) {
-        return NULL;
-    }
-    Dataset *dataset = g_new(Dataset, 1);
-    *dataset = (Dataset){g_strdup(path), g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
-                         g_hash_table_new(hash_name, same_name), g_string_chunk_new(4096)};
-    const int width = csv_column_count(table);
-    for (int column = 0; column < width; column++) {
-        char *name = g_string_chunk_insert(dataset->strings, csv_column_name(table, column));
-        g_ptr_array_add(dataset->columns, name);
-        g_hash_table_insert(dataset->index_of_column, name, GINT_TO_POINTER(column + 1));
-    }
-    for (uint32_t i = 0; i < csv_row_count(table); i++) {
-        Row *row = g_malloc(sizeof(Row) + (size_t)width * sizeof(Cell));
-        *row = (Row){dataset, parent, csv_line(table, i)};
-        for (int column = 0; column < width; column++) {
-            row->cells[column] = read_cell(dataset, table, i, column);
-        }
-        g_ptr_array_add(dataset->rows, row);
-    }
-    return dataset;
+    return table == NULL ? NULL : dataset_of_table(table, path, parent);
+}
+
+Dataset *dataset_parse(const char *text, const char *name, GError **error)
+{
+    g_autoptr(CsvTable) table = csv_parse(text, name, NULL, error);
+    return table == NULL ? NULL : dataset_of_table(table, name, NULL);
 }
 
 void dataset_free(Dataset *dataset)
@@ -164,6 +179,17 @@ double row_number(const Row *row, const char *column)
     return cell == NULL ? NAN : cell->number;
 }
 
+uint32_t row_seeds(const Row *row)
+{
+    return row->seeds;
+}
+
+double row_seed_error(const Row *row, const char *column)
+{
+    const Cell *cell = find_cell(row, column);
+    return cell == NULL ? 0 : cell->seed_error;
+}
+
 bool row_is(const Row *row, const char *column, const char *value)
 {
     const double own = row_number(row, column);
@@ -181,6 +207,35 @@ Rows *rows_where(const Rows *rows, const char *column, const char *value)
         }
     }
     return selected;
+}
+
+char *row_key(const Row *row, const char *const *columns)
+{
+    GString *key = g_string_new(NULL);
+    for (; *columns != NULL; columns++) {
+        const double number = row_number(row, *columns);
+        g_string_append(key,
+                        isnan(number) ? row_text(row, *columns) : text_from_double(number).text);
+        g_string_append_c(key, '\n');
+    }
+    return g_string_free(g_string_ascii_down(key), false);
+}
+
+GPtrArray *rows_groups(const Rows *rows, const char *const *columns)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        g_autofree char *key = row_key(rows->pdata[i], columns);
+        Rows *group = g_hash_table_lookup(by_key, key);
+        if (group == NULL) {
+            group = g_ptr_array_new();
+            g_ptr_array_add(groups, group);
+            g_hash_table_insert(by_key, g_steal_pointer(&key), group);
+        }
+        g_ptr_array_add(group, rows->pdata[i]);
+    }
+    return groups;
 }
 
 typedef struct {

@@ -27,6 +27,12 @@ typedef struct {
 
 /* A row answers for the columns that its table lacks from `parent`, which may be NULL. */
 Dataset *dataset_read(const char *path, const Row *parent, GError **error);
+Dataset *dataset_parse(const char *text, const char *name, GError **error);
+
+/* A copy in which replicates, the runs of one case and topology, are one row of their means. Such
+ * a row has the texts of the first of them, but for its name and seed. */
+Dataset *dataset_fold_seeds(const Dataset *runs);
+
 void dataset_free(Dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
 
@@ -46,11 +52,22 @@ bool row_has(const Row *row, const char *column);
 const char *row_text(const Row *row, const char *column);
 /* NAN where there is no number. */
 double row_number(const Row *row, const char *column);
+/* How many replicates the row stands for. */
+uint32_t row_seeds(const Row *row);
+/* The half-width of Student's 95% interval around their mean; 0 for a single run. */
+double row_seed_error(const Row *row, const char *column);
 /* Numbers are equal by value, and texts in any case. */
 bool row_is(const Row *row, const char *column, const char *value);
 
+/* The texts of the columns (NULL-terminated) as one, in lower case. The caller frees it. */
+char *row_key(const Row *row, const char *const *columns);
+
 /* A NULL column selects every row. */
 Rows *rows_where(const Rows *rows, const char *column, const char *value);
+
+/* Of Rows: those that have the same text in each of the columns (NULL-terminated), in the order in
+ * which they first appear. */
+GPtrArray *rows_groups(const Rows *rows, const char *const *columns);
 
 /* The distinct values of a column: numbers ascending, topologies in their usual order, and others
  * as they first appear. A NULL column has the one value "". */

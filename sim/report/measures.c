@@ -1,6 +1,8 @@
 #include "report/measures.h"
 
+#include "core/text.h"
 #include "report/palette.h"
+#include "study/trials.h"
 
 #include <math.h>
 
@@ -31,6 +33,17 @@ static const Measure measures[] = {
     {"bytes", "Size", "bytes", 1},
     {"time_us", "Time", "µs", 1},
     {"busbw_GBps", "Bus bandwidth", "GB/s", 1},
+    {"fct_min_us", "Fastest completion time", "µs", 1},
+    {"detour_share", "Detours", "% of packets", 100},
+    {"queue_p99_bytes", "99th percentile of queue depth", "bytes", 1},
+    {"latency_p99_us", "99th percentile of packet latency", "µs", 1},
+    {"switches", "Switches", "", 1},
+    {"links", "Cables", "", 1},
+    {"bisection", "Bisection", "", 1},
+    {"drops", "Drops", "", 1},
+    {"ecn_marks", "ECN marks", "", 1},
+    {"pauses", "Pauses", "", 1},
+    {"retransmissions", "Retransmissions", "", 1},
     {"fct_median_us", "Median completion time", "µs", 1},
     {"fct_p99_us", "99th percentile of completion time", "µs", 1},
     {"fct_max_us", "Slowest completion time", "µs", 1},
@@ -60,6 +73,31 @@ char *measure_label(const char *column)
 double measure_value(const Row *row, const char *column)
 {
     return row_number(row, column) * measure_of(column).factor;
+}
+
+/* A run states the error of its overhead, and that of the other measures follows from it. */
+static double sampling_error(const Row *row, const char *column)
+{
+    static const char *const in_seconds[] = {"step_time_s", "exposed_comm_s", "fabric_penalty_s",
+                                             NULL};
+    static const char *const in_proportion[] = {"tokens_per_s", "mfu", "slowdown", NULL};
+    const double relative =
+        step_relative_error(row_number(row, "overhead"), row_number(row, "overhead_ci95"));
+    if (text_find_name(in_seconds, column) >= 0 ||
+        (g_str_has_prefix(column, "exposed_") && row_number(row, column) > 0)) {
+        return relative * row_number(row, "step_time_s");
+    }
+    if (text_find_name(in_proportion, column) >= 0) {
+        return relative * row_number(row, column);
+    }
+    g_autofree char *interval = g_strconcat(column, "_ci95", NULL);
+    return row_number(row, interval);
+}
+
+double measure_error(const Row *row, const char *column)
+{
+    const double own = sampling_error(row, column);
+    return hypot(isfinite(own) ? own : 0, row_seed_error(row, column)) * measure_of(column).factor;
 }
 
 const char *value_title(const char *column, const char *value)

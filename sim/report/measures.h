@@ -20,6 +20,10 @@ char *measure_label(const char *column);
 /* The row's number in the unit shown. */
 double measure_value(const Row *row, const char *column);
 
+/* The half-width of that number's 95% interval, from sampling and from replicates; 0 if neither
+ * gives one. */
+double measure_error(const Row *row, const char *column);
+
 /* A setup's value as a title: "MoE" for "moe". It may be `value` itself. */
 const char *value_title(const char *column, const char *value);
 

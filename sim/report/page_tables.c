@@ -283,8 +283,10 @@ void page_runs(GString *page, const Dataset *results)
             add_breakdown(page, row);
         }
         for (guint i = 0; i < measures->len; i++) {
-            g_autofree char *interval = g_strconcat(measures->pdata[i], "_ci95", NULL);
-            const double error = row_number(row, interval) * measure_of(measures->pdata[i]).factor;
+            const bool is_main = i == 0 || strcmp(measures->pdata[i], "overhead") == 0;
+            const double error = is_main ? measure_error(row, measures->pdata[i])
+                                         : row_seed_error(row, measures->pdata[i]) *
+                                               measure_of(measures->pdata[i]).factor;
             html_interval_cell(page, measure_value(row, measures->pdata[i]),
                                error > 0 ? error : NAN);
         }

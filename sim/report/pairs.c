@@ -1,20 +1,15 @@
 #include "report/pairs.h"
 
-#include "study/trials.h"
-
 #include <math.h>
 
 /* A table without the column `case` pairs runs by the rest of their setup. */
 static char *case_of(const Row *row)
 {
-    static const char *const columns[] = {
-        "model",        "architecture", "world_size",  "tp",      "pp",        "vpp",      "cp",
-        "global_batch", "ep",           "micro_batch", "seq_len", "recompute", "fidelity", "seed"};
-    GString *key = g_string_new(row_text(row, "case"));
-    for (size_t i = 0; !row_has(row, "case") && i < G_N_ELEMENTS(columns); i++) {
-        g_string_append_printf(key, "%s\n", row_text(row, columns[i]));
-    }
-    return g_string_free(key, false);
+    static const char *const by_case[] = {"case", NULL};
+    static const char *const by_setup[] = {
+        "model",        "architecture", "world_size", "tp",        "pp",       "vpp",  "cp", "ep",
+        "global_batch", "micro_batch",  "seq_len",    "recompute", "fidelity", "seed", NULL};
+    return row_key(row, row_has(row, "case") ? by_case : by_setup);
 }
 
 /* Case -> Rows. */
@@ -59,27 +54,6 @@ Rows *rows_balanced(const Rows *rows)
     return balanced;
 }
 
-Difference row_overhead_difference(const Row *row, const Row *base)
-{
-    return overhead_difference(row_number(row, "overhead"), row_number(row, "overhead_ci95"),
-                               row_number(base, "overhead"), row_number(base, "overhead_ci95"));
-}
-
-static double relative_error(const Row *row, const char *column)
-{
-    if (strcmp(column, "step_time_s") == 0) {
-        return step_relative_error(row_number(row, "overhead"), row_number(row, "overhead_ci95"));
-    }
-    g_autofree char *interval = g_strconcat(column, "_ci95", NULL);
-    return row_number(row, interval) / row_number(row, column);
-}
-
-Difference row_relative_difference(const Row *row, const Row *base, const char *column)
-{
-    return relative_difference(row_number(row, column), relative_error(row, column),
-                               row_number(base, column), relative_error(base, column));
-}
-
 TopologyGap topology_gap(const Rows *rows, const char *topology, const char *base)
 {
     g_autoptr(Rows) own = rows_where(rows, "topology", topology);
@@ -95,7 +69,7 @@ TopologyGap topology_gap(const Rows *rows, const char *topology, const char *bas
         if (partners == NULL || partners->len != 1 || runs_of_case(own_cases, row)->len != 1) {
             continue;
         }
-        const Difference overhead = row_overhead_difference(row, partners->pdata[0]);
+        const Difference overhead = row_difference(row, partners->pdata[0], "overhead");
         const Difference step_time =
             row_relative_difference(row, partners->pdata[0], "step_time_s");
         g_array_append_val(overheads, overhead);

@@ -18,9 +18,4 @@ typedef struct {
 /* `topology` less `base`. */
 TopologyGap topology_gap(const Rows *rows, const char *topology, const char *base);
 
-Difference row_overhead_difference(const Row *row, const Row *base);
-
-/* Of any measure, in per cent. A step time carries the runs' errors. */
-Difference row_relative_difference(const Row *row, const Row *base, const char *column);
-
 #endif

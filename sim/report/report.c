@@ -79,7 +79,8 @@ static void pick_training(Report *report)
 
 static bool add_chart(Report *report, const cJSON *chart, GError **error)
 {
-    g_autoptr(Figure) figure = chart_figure(chart, report->results, report->directory, error);
+    g_autoptr(Figure) figure = chart_figure(
+        chart, chart_shows_seeds(chart) ? report->runs : report->results, report->directory, error);
     if (figure == NULL) {
         return false;
     }
@@ -170,10 +171,11 @@ Report *report_new(const ReportRequest *request, GError **error)
     report->warnings = g_ptr_array_new_with_free_func(g_free);
     report->findings = g_ptr_array_new_with_free_func(g_free);
     report->figures = g_ptr_array_new_with_free_func((GDestroyNotify)figure_free);
-    report->results = report_read_results(request->directory, error);
-    if (report->results == NULL || !read_missing(report, error)) {
+    report->runs = report_read_results(request->directory, error);
+    if (report->runs == NULL || !read_missing(report, error)) {
         return NULL;
     }
+    report->results = dataset_fold_seeds(report->runs);
     pick_training(report);
     if (!add_figures(report, request, error)) {
         return NULL;
@@ -197,6 +199,7 @@ void report_free(Report *report)
     }
     g_free(report->directory);
     g_free(report->title);
+    dataset_free(report->runs);
     dataset_free(report->results);
     dataset_free(report->missing);
     g_clear_pointer(&report->training, g_ptr_array_unref);

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     char *directory;
     char *title;
-    Dataset *results;
+    Dataset *runs;
+    Dataset *results;    /* the same, with replicates folded */
     Dataset *missing;    /* name and reason; NULL if the sweep is whole */
     Rows *training;      /* the training runs that topologies are compared on */
     GPtrArray *warnings; /* char *: what a reader must know before the findings */

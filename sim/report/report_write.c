@@ -79,8 +79,9 @@ static void add_warnings(GString *page, const Report *report)
     g_string_append(page, "</div>\n");
 }
 
-static void add_subtitle(GString *page, const Rows *rows)
+static void add_subtitle(GString *page, const Report *report)
 {
+    const Rows *rows = report->runs->rows;
     g_autoptr(Texts) fidelities = rows_values(rows, "fidelity");
     html_printf(page, "<p class=\"note\">%u run%s simulated by Weft", rows->len,
                 rows->len == 1 ? "" : "s");
@@ -90,6 +91,12 @@ static void add_subtitle(GString *page, const Rows *rows)
             html_printf(page, "%s%s", joint, (const char *)fidelities->pdata[i]);
             joint = ", ";
         }
+    }
+    if (report->results->rows->len < rows->len) {
+        html_printf(page,
+                    ". Replicates are folded into %u means over seeds, with 95%% intervals; below, "
+                    "a run is such a mean",
+                    report->results->rows->len);
     }
     g_string_append(page, ".</p>\n");
 }
@@ -131,7 +138,7 @@ static bool write_page(const Report *report, const char *figure_directory, GErro
 
     g_autoptr(GString) page = g_string_new(NULL);
     html_begin(page, report->title);
-    add_subtitle(page, report->results->rows);
+    add_subtitle(page, report);
     add_contents(page, body->str);
     g_string_append(page, body->str);
     html_end(page);

@@ -28,6 +28,12 @@ Summary summarise(GArray *values)
     };
 }
 
+double summary_interval(Summary summary)
+{
+    const double count = summary.count;
+    return count > 1 ? gsl_cdf_tdist_Pinv(0.975, count - 1) * summary.sd / sqrt(count) : 0;
+}
+
 Summary summarise_column(const Rows *rows, const char *column)
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
@@ -48,21 +54,19 @@ int difference_sign(Difference difference)
     return difference.value < 0 ? -1 : 1;
 }
 
-static double or_zero(double error)
+Difference row_difference(const Row *row, const Row *base, const char *column)
 {
-    return isfinite(error) ? error : 0;
+    return (Difference){measure_value(row, column) - measure_value(base, column),
+                        hypot(measure_error(row, column), measure_error(base, column))};
 }
 
-Difference overhead_difference(double overhead, double ci95, double base, double base_ci95)
+Difference row_relative_difference(const Row *row, const Row *base, const char *column)
 {
-    return (Difference){100 * (overhead - base), 100 * hypot(or_zero(ci95), or_zero(base_ci95))};
-}
-
-Difference relative_difference(double value, double error, double base, double base_error)
-{
-    const double ratio = value / base;
-    return (Difference){100 * (ratio - 1),
-                        100 * ratio * hypot(or_zero(error), or_zero(base_error))};
+    const double whole = measure_value(base, column);
+    const double ratio = measure_value(row, column) / whole;
+    return (Difference){
+        100 * (ratio - 1),
+        100 * hypot(measure_error(row, column), ratio * measure_error(base, column)) / fabs(whole)};
 }
 
 PairedDifference paired_difference(const GArray *differences)
@@ -80,10 +84,9 @@ PairedDifference paired_difference(const GArray *differences)
         }
     }
     const Summary summary = summarise(values);
-    const double count = summary.count;
-    const double across =
-        count > 1 ? gsl_cdf_tdist_Pinv(0.975, count - 1) * summary.sd / sqrt(count) : 0;
+
     paired.count = summary.count;
-    paired.mean = (Difference){summary.mean, hypot(across, own_errors / fmax(count, 1))};
+    paired.mean = (Difference){
+        summary.mean, hypot(summary_interval(summary), own_errors / MAX(summary.count, 1))};
     return paired;
 }

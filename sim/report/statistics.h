@@ -16,6 +16,9 @@ typedef struct {
 /* Takes an array of double, and sorts it. */
 Summary summarise(GArray *values);
 
+/* The half-width of Student's 95% interval around the mean; 0 for fewer than two values. */
+double summary_interval(Summary summary);
+
 /* In the unit that the measure is shown in. Rows without a number do not count. */
 Summary summarise_column(const Rows *rows, const char *column);
 
@@ -28,11 +31,11 @@ typedef struct {
 /* -1 or 1 where the value lies beyond its error; 0 for a tie. */
 int difference_sign(Difference difference);
 
-/* In percentage points. */
-Difference overhead_difference(double overhead, double ci95, double base, double base_ci95);
+/* In the unit that the measure is shown in. */
+Difference row_difference(const Row *row, const Row *base, const char *column);
 
-/* In per cent of the base, from each time and the relative half-width of its interval. */
-Difference relative_difference(double value, double error, double base, double base_error);
+/* In per cent of the base. */
+Difference row_relative_difference(const Row *row, const Row *base, const char *column);
 
 typedef struct {
     uint32_t count;
