@@ -198,7 +198,8 @@ static bool splits_experts(const Model *model, const Layout *layout)
            layout->world_size % ranks == 0;
 }
 
-/* Published runs are tuned: on the fused stack they overlap TP wherever they can, and of a rack
+/* Published runs are tuned: on the fused stack they overlap TP wherever they can; whole experts
+ * on several nodes get DeepEP's dispatch; and of a rack
  * they use a power of two of its GPUs, so that no group straddles two racks. */
 static bool choose_habits(const Row *row, GError **error)
 {
@@ -208,7 +209,8 @@ static bool choose_habits(const Row *row, GError **error)
     }
     const Model *model = &setup->jobs[0].workload.model;
     const Layout *layout = &setup->jobs[0].workload.layout;
-    const int32_t domain = setup->server.domain_gpus;
+    const int32_t domain = MAX(setup->server.domain_gpus, setup->server.gpus);
+    const int32_t node = 1 << (g_bit_storage((gulong)domain) - 1);
     if (layout->stack == STACK_UNFUSED && is_blank(row, "precision")) {
         document_set(row->document, "precision", "fp16");
     }
@@ -217,10 +219,13 @@ static bool choose_habits(const Row *row, GError **error)
     }
     if (model->moe.experts > 0 && !splits_experts(model, layout)) {
         document_set(row->document, "parallel.etp", "1");
+        if (layout->ep > node && layout->ep % node == 0) {
+            document_set(row->document, "moe.dispatcher", "by-node");
+            document_set(row->document, "moe.node_ranks", "%d", node);
+        }
     }
     if (domain > setup->server.gpus && layout->world_size > domain) {
-        document_set(row->document, "node.domain_gpus", "%d",
-                     1 << (g_bit_storage((gulong)domain) - 1));
+        document_set(row->document, "node.domain_gpus", "%d", node);
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "workload/layer.h"
 
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 /* For each token and expert: the softmax, the choice, the balancing loss and the counts, in 32
@@ -12,11 +13,11 @@ static const Sweep routing = {48, 24, 20};
 /* For each element of a token's copies: a gather into another order. */
 static const Sweep permutation = {4, 4, 2};
 
-/* What one layer's loads mean for the ranks of an EP group, as multiples of the even load. */
+/* One layer's load on each rank of an EP group, as a multiple of the even load. */
 typedef struct {
+    double *of_rank;
     double mean;
     double busiest;
-    uint32_t shares;
 } RankLoads;
 
 /* Scales the loads to a mean of one, with none above `most`. */
@@ -59,31 +60,20 @@ void experts_draw_loads(const Moe *moe, uint64_t seed, int32_t layer, double *lo
     }
 }
 
-static RankLoads load_ranks(Generator *generator, int32_t layer)
+/* The caller frees of_rank. */
+static RankLoads load_ranks(const Generator *generator, int32_t layer)
 {
     const Moe *moe = &generator->workload->model.moe;
     const int32_t ranks = generator->workload->layout.ep;
-    if (!experts_are_uneven(moe)) {
-        return (RankLoads){experts_even_load(moe), experts_even_load(moe), 0};
-    }
     const int32_t each = moe->experts / ranks;
     g_autofree double *loads = g_new0(double, (size_t)moe->experts);
-    g_autofree double *shares = g_new0(double, (size_t)ranks);
     experts_draw_loads(moe, generator->seed, layer, loads);
-    for (int32_t i = 0; i < moe->experts; i++) {
-        shares[i / each] += loads[i] / each;
-    }
-    RankLoads result = {0};
+    RankLoads result = {.of_rank = g_new0(double, (size_t)ranks)};
     for (int32_t rank = 0; rank < ranks; rank++) {
-        result.mean += shares[rank] / ranks;
-        result.busiest = MAX(result.busiest, shares[rank]);
+        result.of_rank[rank] = gsl_stats_mean(loads + rank * each, 1, (size_t)each);
     }
-    for (int32_t rank = 0; rank < ranks; rank++) {
-        shares[rank] /= result.mean * ranks;
-    }
-    if (ranks > 1 && moe->dispatcher == DISPATCH_ALL_TO_ALL) {
-        result.shares = trace_add_shares(generator->trace, shares, (uint32_t)ranks);
-    }
+    result.mean = gsl_stats_mean(result.of_rank, 1, (size_t)ranks);
+    result.busiest = gsl_stats_max(result.of_rank, 1, (size_t)ranks);
     return result;
 }
 
@@ -99,7 +89,8 @@ static void add_sweep(Products *sum, const Gpu *gpu, Sweep sweep, double element
     sum->input_s += gpu_memory_s(gpu, sweep.backward_bytes * elements, sweep.kernels);
 }
 
-/* All that a rank does between dispatch and combine. Its experts run as one grouped product. */
+/* All that a rank does between dispatch and combine. Its experts' products are launched one by
+ * one, and fill the GPU together. */
 static Products expert_work(const Tape *tape, double load)
 {
     const Workload *workload = tape->workload;
@@ -116,6 +107,9 @@ static Products expert_work(const Tape *tape, double load)
         tape_products(tape, (Matmul){rows / count, width, model->hidden, count, fp8, 0});
     Products sum = {up.forward_s + down.forward_s, up.input_s + down.input_s,
                     up.weights_s + down.weights_s};
+    const double launches_s = gpu_memory_s(&workload->gpu, 0, 2 * (count - 1));
+    sum = (Products){sum.forward_s + launches_s, sum.input_s + launches_s,
+                     sum.weights_s + launches_s};
     add_sweep(&sum, &workload->gpu, layer_activation(workload), rows * width);
     if (count > 1 && model->moe.dispatcher == DISPATCH_ALL_TO_ALL && layout->ep * layout->etp > 1) {
         /* Tokens arrive in the order of their senders, and are sorted by expert and back. */
@@ -125,29 +119,91 @@ static Products expert_work(const Tape *tape, double load)
     return sum;
 }
 
-/* The way to the experts and back, which is the same in both directions. */
+/* The way to the experts, of which any leg may be empty. The way back is the same in reverse. */
 typedef struct {
     Exchange dispatch;
-    Exchange gather;
-    Exchange scatter;
-    Exchange combine;
+    Exchange fan_out; /* inside a node, or over the experts' TP ranks */
 } Route;
 
-static Route route_of(const Workload *workload, const RankLoads *loads)
+static Exchange way_back(Exchange there)
 {
-    const Layout *layout = &workload->layout;
-    const double token_bytes = ELEMENT_BYTES * workload->model.hidden;
-    if (workload->model.moe.dispatcher == DISPATCH_ALL_GATHER) {
-        const double bytes = token_bytes * layer_own_tokens(layout) * layout->etp * layout->ep;
-        return (Route){.dispatch = {GROUP_EXPERT_ALL, COLLECTIVE_ALL_GATHER, bytes, 0, false},
-                       .combine = {GROUP_EXPERT_ALL, COLLECTIVE_REDUCE_SCATTER, bytes, 0, false}};
+    there.kind = there.kind == COLLECTIVE_ALL_GATHER ? COLLECTIVE_REDUCE_SCATTER : there.kind;
+    there.transposed = true;
+    return there;
+}
+
+/* An all-to-all in which a rank sends each member `to_member[member]` copies of its tokens. */
+static Exchange send_copies(Generator *generator, Group group, double *to_member, int32_t members)
+{
+    const Workload *workload = generator->workload;
+    const double all = gsl_stats_mean(to_member, 1, (size_t)members) * members;
+    Exchange exchange = {.group = group,
+                         .kind = COLLECTIVE_ALL_TO_ALL,
+                         .bytes = all * ELEMENT_BYTES * workload->model.hidden *
+                                  layer_own_tokens(&workload->layout)};
+    if (members > 1 && experts_are_uneven(&workload->model.moe)) {
+        for (int32_t member = 0; member < members; member++) {
+            to_member[member] /= all;
+        }
+        exchange.shares = trace_add_shares(generator->trace, to_member, (uint32_t)members);
     }
-    const double sent = token_bytes * copies(workload) * loads->mean;
-    const double gathered = token_bytes * copies(workload) * loads->busiest * layout->etp;
-    return (Route){{GROUP_EP, COLLECTIVE_ALL_TO_ALL, sent, loads->shares, false},
-                   {GROUP_EXPERT_TP, COLLECTIVE_ALL_GATHER, gathered, 0, false},
-                   {GROUP_EXPERT_TP, COLLECTIVE_REDUCE_SCATTER, gathered, 0, false},
-                   {GROUP_EP, COLLECTIVE_ALL_TO_ALL, sent, loads->shares, true}};
+    return exchange;
+}
+
+/* The chance that a token chooses any of a set of experts that draws this share of all choices. */
+static double chance_of_any(const Moe *moe, double share)
+{
+    double none = 1;
+    for (int32_t choice = 0; choice < moe->top_k; choice++) {
+        none *= fmax(0, 1 - share * moe->experts / (moe->experts - choice));
+    }
+    return 1 - none;
+}
+
+/* The second leg is that of the busiest node, which the others wait for. */
+static Route route_by_node(Generator *generator, const RankLoads *loads)
+{
+    const Moe *moe = &generator->workload->model.moe;
+    const Layout *layout = &generator->workload->layout;
+    const int32_t width = layout_node_ranks(layout, moe);
+    const int32_t nodes = layout->ep / width;
+    g_autofree double *to_node = g_new0(double, (size_t)nodes);
+    g_autofree double *to_rank = g_new0(double, (size_t)width);
+    const double *busiest = loads->of_rank;
+    for (int32_t node = 0; node < nodes; node++) {
+        const double *ranks = loads->of_rank + node * width;
+        const double load = gsl_stats_mean(ranks, 1, (size_t)width);
+        to_node[node] = loads->mean * chance_of_any(moe, load / loads->mean / nodes);
+        busiest = load > gsl_stats_mean(busiest, 1, (size_t)width) ? ranks : busiest;
+    }
+    for (int32_t rank = 0; rank < width; rank++) {
+        to_rank[rank] =
+            nodes * loads->mean * chance_of_any(moe, busiest[rank] / loads->mean / layout->ep);
+    }
+    const Exchange dispatch = send_copies(generator, GROUP_EP, to_node, nodes);
+    return (Route){dispatch, send_copies(generator, GROUP_EP_NODE, to_rank, width)};
+}
+
+static Route route_of(Generator *generator, const RankLoads *loads)
+{
+    const Moe *moe = &generator->workload->model.moe;
+    const Layout *layout = &generator->workload->layout;
+    const double gathered =
+        ELEMENT_BYTES * generator->workload->model.hidden * layer_own_tokens(layout) * layout->etp;
+    if (moe->dispatcher == DISPATCH_BY_NODE) {
+        return route_by_node(generator, loads);
+    }
+    if (moe->dispatcher == DISPATCH_ALL_GATHER) {
+        return (Route){
+            .dispatch = {GROUP_EXPERT_ALL, COLLECTIVE_ALL_GATHER, gathered * layout->ep, 0, false}};
+    }
+    g_autofree double *to_rank = g_new0(double, (size_t)layout->ep);
+    for (int32_t rank = 0; rank < layout->ep; rank++) {
+        to_rank[rank] = loads->of_rank[rank] * moe->top_k / layout->ep;
+    }
+    return (Route){
+        send_copies(generator, GROUP_EP, to_rank, layout->ep),
+        {GROUP_EXPERT_TP, COLLECTIVE_ALL_GATHER, gathered * moe->top_k * loads->busiest, 0, false}};
 }
 
 static void add_idle(Tape *tape, Pass pass, double seconds)
@@ -160,16 +216,16 @@ static void add_round_trip(Tape *tape, Pass pass, const Route *route, double mea
 {
     const double beside_s = tape->workload->layout.overlap.ep ? mean_s / 2 : 0;
     tape_exchange_then(tape, pass, route->dispatch, beside_s, true);
-    tape_exchange(tape, pass, route->gather);
+    tape_exchange(tape, pass, route->fan_out);
     tape_compute(tape, pass, mean_s - 2 * beside_s);
     add_idle(tape, pass, busiest_s - mean_s);
-    tape_exchange(tape, pass, route->scatter);
-    tape_exchange_then(tape, pass, route->combine, beside_s, true);
+    tape_exchange(tape, pass, way_back(route->fan_out));
+    tape_exchange_then(tape, pass, way_back(route->dispatch), beside_s, true);
 }
 
 static void add_routed(Tape *tape, const RankLoads *loads)
 {
-    const Route route = route_of(tape->workload, loads);
+    const Route route = route_of(tape->generator, loads);
     const Products mean = expert_work(tape, loads->mean);
     const Products busiest = expert_work(tape, loads->busiest);
     tape_step(tape);
@@ -196,6 +252,7 @@ void experts_add(Tape *tape, int32_t layer)
     tape_sweep(tape, routing, tokens * model->moe.experts);
     tape_sweep(tape, permutation, permuted);
     add_routed(tape, &loads);
+    g_free(loads.of_rank);
     tape_sweep(tape, permutation, permuted);
     if (model->moe.shared_ffn > 0) {
         layer_add_mlp(tape, model->moe.shared_ffn);

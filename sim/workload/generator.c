@@ -13,8 +13,10 @@ typedef struct {
     int32_t stride;
 } Tiling;
 
-static Tiling tiling_of(const Layout *layout, Group group)
+static Tiling tiling_of(const Workload *workload, Group group)
 {
+    const Layout *layout = &workload->layout;
+    const int32_t node = layout_node_ranks(layout, &workload->model.moe);
     const int32_t dense = layout_dense_replicas(layout);
     const int32_t experts = layout_expert_replicas(layout);
     const int32_t expert_ranks = layout->etp * layout->ep;
@@ -24,7 +26,9 @@ static Tiling tiling_of(const Layout *layout, Group group)
     case GROUP_CP:
         return (Tiling){"cp", DIMENSION_CP, layout->cp, layout->tp};
     case GROUP_EP:
-        return (Tiling){"ep", DIMENSION_EP, layout->ep, layout->etp};
+        return (Tiling){"ep", DIMENSION_EP, layout->ep / node, layout->etp * node};
+    case GROUP_EP_NODE:
+        return (Tiling){"ep in a node", DIMENSION_EP, node, layout->etp};
     case GROUP_EXPERT_TP:
         return (Tiling){"expert tp", DIMENSION_TP, layout->etp, 1};
     case GROUP_EXPERT_ALL:
@@ -82,7 +86,7 @@ Op generator_exchange(Generator *generator, Exchange exchange, double beside_s, 
     /* One communicator for the same ranks lets replay fold a whole layer's TP traffic. */
     const bool same_as_tp = exchange.group == GROUP_EXPERT_TP && layout->etp == layout->tp;
     const Group group = same_as_tp ? GROUP_TP : exchange.group;
-    const Tiling tiling = tiling_of(layout, group);
+    const Tiling tiling = tiling_of(generator->workload, group);
     if (tiling.size == 1 || exchange.bytes == 0) {
         return (Op){.kind = OP_COMPUTE, .compute_ps = time_from_s(beside_s), .label = label};
     }

@@ -8,7 +8,8 @@
 typedef enum {
     GROUP_TP,
     GROUP_CP,
-    GROUP_EP,
+    GROUP_EP,      /* one rank of each node, where dispatch goes by node */
+    GROUP_EP_NODE, /* the EP ranks of one such node */
     GROUP_EXPERT_TP,
     GROUP_EXPERT_ALL,    /* EP and the experts' TP together */
     GROUP_SHARDS,        /* the ranks that divide one copy of the dense parameters */

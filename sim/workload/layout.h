@@ -82,6 +82,12 @@ static inline int32_t layout_expert_replicas(const Layout *layout)
     return layout->tp * layout->cp * layout->dp / layout->etp / layout->ep;
 }
 
+/* The EP ranks that dispatch treats as one node. */
+static inline int32_t layout_node_ranks(const Layout *layout, const Moe *moe)
+{
+    return moe->dispatcher == DISPATCH_BY_NODE ? MIN(moe->node_ranks, layout->ep) : 1;
+}
+
 /* Of `replicas` ranks, how many share one copy of what is sharded. */
 int32_t layout_shard_ranks(const Layout *layout, int32_t replicas);
 

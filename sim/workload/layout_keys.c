@@ -222,7 +222,13 @@ static bool check_experts(const Layout *layout, const Model *model, GError **err
                           "TP x CP x DP (%d x %d x %d): lower parallel.ep or raise world_size",
                           layout->ep, layout->etp, layout->tp, layout->cp, layout->dp);
     }
-    return check_divides("parallel.ep", layout->ep, "moe.experts", model->moe.experts, error) &&
+    if (model->moe.dispatcher == DISPATCH_BY_NODE && layout->etp > 1) {
+        return fail_input(error, "moe.dispatcher by-node needs parallel.etp 1, not %d",
+                          layout->etp);
+    }
+    return check_divides("moe.node_ranks", layout_node_ranks(layout, &model->moe), "parallel.ep",
+                         layout->ep, error) &&
+           check_divides("parallel.ep", layout->ep, "moe.experts", model->moe.experts, error) &&
            check_divides("parallel.etp", layout->etp, "moe.ffn", model->moe.ffn, error) &&
            check_divides("parallel.tp", layout->tp, "moe.shared_ffn", model->moe.shared_ffn, error);
 }

@@ -10,7 +10,7 @@
 
 typedef enum { MODEL_TRANSFORMER, MODEL_RESNET, MODEL_DLRM, MODEL_TRAFFIC } ModelKind;
 typedef enum { NORM_RMS, NORM_LAYER } NormKind;
-typedef enum { DISPATCH_ALL_TO_ALL, DISPATCH_ALL_GATHER } Dispatcher;
+typedef enum { DISPATCH_ALL_TO_ALL, DISPATCH_ALL_GATHER, DISPATCH_BY_NODE } Dispatcher;
 
 /* Layer i has experts if i >= dense_layers, layer_freq divides i - dense_layers, and skip_layers
  * does not list it. */
@@ -26,6 +26,7 @@ typedef struct {
     double capacity_factor; /* 0 drops no token */
     bool pad_to_capacity;
     Dispatcher dispatcher;
+    int32_t node_ranks; /* of DISPATCH_BY_NODE */
 } Moe;
 
 typedef struct {

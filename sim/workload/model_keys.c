@@ -11,10 +11,11 @@
 #define MAX_VOCAB (1 << 24)
 #define MAX_PARAMETERS 1e15
 #define MAX_LIST_ITEMS 64
+#define USUAL_NODE_RANKS 8
 
 const char *const model_kind_names[] = {"transformer", "resnet", "dlrm", "traffic", NULL};
 static const char *const norm_names[] = {"rms", "layer", NULL};
-static const char *const dispatcher_names[] = {"all-to-all", "all-gather", NULL};
+static const char *const dispatcher_names[] = {"all-to-all", "all-gather", "by-node", NULL};
 
 static const Param params[] = {
     {"model.name", PARAM_TEXT, FIELD(name), NULL, 0, 0, NULL, "What results call the model."},
@@ -77,7 +78,10 @@ static const Param params[] = {
     {"moe.pad_to_capacity", PARAM_BOOL, FIELD(moe.pad_to_capacity), "false", 0, 0, NULL,
      "Every expert's input is padded to its capacity."},
     {"moe.dispatcher", PARAM_CHOICE, FIELD(moe.dispatcher), "all-to-all", 0, 0, dispatcher_names,
-     "Tokens go to their experts alone, or are gathered by every rank of the expert group."},
+     "Tokens go to their experts alone; are gathered by every rank of the expert group; or, as in "
+     "DeepEP, go once to each node that needs them and fan out there."},
+    {"moe.node_ranks", PARAM_INT, FIELD(moe.node_ranks), "auto", 0, MAX_EXPERTS, NULL,
+     "The neighbouring EP ranks that the by-node dispatcher takes for one node; auto is 8."},
 
     {"resnet.blocks", PARAM_INT_LIST, FIELD(resnet.blocks), NULL, 1, 1000, NULL,
      "Bottleneck blocks in each stage of a ResNet."},
@@ -160,6 +164,13 @@ static bool resolve_moe(Model *model, GError **error)
     Moe *moe = &model->moe;
     fill(&moe->top_k, MIN(2, moe->experts));
     fill(&moe->ffn, moe->experts > 0 ? model->ffn : 0);
+    fill(&moe->node_ranks, moe->dispatcher == DISPATCH_BY_NODE ? USUAL_NODE_RANKS : 0);
+    if ((moe->node_ranks > 0) != (moe->dispatcher == DISPATCH_BY_NODE)) {
+        return fail_input(error,
+                          "moe.node_ranks is %d with moe.dispatcher %s: it must be above 0 with "
+                          "by-node, and 0 or auto with any other",
+                          moe->node_ranks, dispatcher_names[moe->dispatcher]);
+    }
     if (moe->experts == 0) {
         return !has_moe_settings(moe) ||
                fail_input(error, "moe.experts is 0, so the other moe keys would have no effect: "
