@@ -16,6 +16,8 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests -isystem build/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
+# Until the packet engine exists, the program links without it and only `analytic` works.
+LDFLAGS += $(shell grep -qs '^Network .network_new' sim/network/*.c || echo -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CLI_SOURCES := $(sort $(wildcard sim/cli/*.c))
@@ -61,6 +63,14 @@ build/generated/configs.inc: build/generated/configs.list $(CONFIGS)
 	$(call update,scripts/lib/embed $(CONFIGS))
 $(BUILD)/obj/sim/core/embedded.o: build/generated/configs.inc
 
+# All that a result depends on: not the report, the command line, or the sweep around the run.
+AROUND_RUNS := axis explain keys_ plan results_table slurm store study sweep timeline workers
+MODEL_SOURCES := $(filter-out sim/report/% sim/cli/% $(foreach name,$(AROUND_RUNS),sim/study/$(name)%),\
+	$(sort $(wildcard sim/*/*.[ch] sim/*/*/*.[ch])))
+build/generated/model_version.inc: FORCE
+	$(call update,cat $(MODEL_SOURCES) | sha256sum | sed -E 's/(.{12}).*/"\1"/')
+$(BUILD)/obj/sim/core/version.o: build/generated/model_version.inc
+
 COMMANDS := $(patsubst sim/cli/command_%.c,%,$(filter sim/cli/command_%.c,$(CLI_SOURCES)))
 build/generated/commands.inc: FORCE
 	$(call update,echo '$(foreach name,$(COMMANDS),COMMAND($(name)))')
@@ -72,7 +82,7 @@ $(PROTOBUF).c $(PROTOBUF).h &: sim/workload/import/chakra.proto
 $(call objects,$(PROTOBUF).c): WARNINGS :=
 $(call objects,$(wildcard sim/workload/import/chakra*.c)): $(PROTOBUF).h
 
-print-flags: $(PROTOBUF).h build/generated/configs.inc build/generated/commands.inc
+print-flags: $(PROTOBUF).h $(addprefix build/generated/,configs.inc commands.inc model_version.inc)
 	@echo $(LANGUAGE)
 
 clean:

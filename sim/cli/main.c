@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,8 +28,8 @@ static void print_usage(FILE *out)
     }
     fputs("\n`weft COMMAND --help` gives its options and an example.\n"
           "Exit status: 0 done, 1 a run or a check failed, 2 bad input.\n\nExample:\n"
-          "  weft run --set model=gpt-7b --set world_size=64 --set parallel.tp=4 "
-          "--set batch.global=256\n",
+          "  weft run --set model=gpt-7b --set world_size=64 --set parallel.tp=4 \\\n"
+          "           --set batch.global=256 --set batch.seq_len=2048\n",
           out);
 }
 
@@ -60,7 +61,7 @@ static bool dispatch(char **argv, GError **error)
         return true;
     }
     if (strcmp(argv[0], "--version") == 0) {
-        puts("weft " WEFT_VERSION);
+        printf("weft %s (model %s)\n", WEFT_VERSION, model_version());
         return true;
     }
     return start_command(argv, error);
@@ -72,6 +73,7 @@ int main(int argc, char **argv)
     if (setlocale(LC_CTYPE, "C.UTF-8") == NULL) {
         setlocale(LC_CTYPE, "");
     }
+    signal(SIGXFSZ, SIG_IGN); /* a write past a quota then fails with a message */
     if (argc < 2) {
         print_usage(stderr);
         return WEFT_ERROR_INPUT;

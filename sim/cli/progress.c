@@ -9,6 +9,9 @@
 #define QUIET_S 2.0
 #define TERMINAL_PERIOD_S 0.2
 #define LOG_PERIOD_MAX_S 60.0
+/* For the notice at the start; the time left is then measured. */
+#define ROUGH_PACKETS_PER_S 3e6
+#define LONG_RUN_S 600.0
 
 static double now_s(void)
 {
@@ -18,12 +21,17 @@ static double now_s(void)
 Progress progress_start(void)
 {
     const double started_s = now_s();
-    return (Progress){started_s, started_s, isatty(STDERR_FILENO) == 1, false};
+    return (Progress){started_s, started_s, isatty(STDERR_FILENO) == 1, false, false};
+}
+
+double progress_elapsed_s(const Progress *progress)
+{
+    return now_s() - progress->started_s;
 }
 
 void progress_show(Progress *progress, double fraction, const char *format, ...)
 {
-    const double elapsed_s = now_s() - progress->started_s;
+    const double elapsed_s = progress_elapsed_s(progress);
     const double period_s =
         progress->terminal ? TERMINAL_PERIOD_S : CLAMP(elapsed_s / 4, QUIET_S, LOG_PERIOD_MAX_S);
     if (elapsed_s < QUIET_S || now_s() - progress->shown_s < period_s) {
@@ -45,6 +53,16 @@ void progress_show(Progress *progress, double fraction, const char *format, ...)
 
 void progress_packets(void *data, int64_t done_packets, int64_t total_packets)
 {
+    Progress *progress = data;
+    const double rough_s = (double)total_packets / ROUGH_PACKETS_PER_S;
+    if (!progress->warned && rough_s > LONG_RUN_S) {
+        progress->warned = true;
+        fprintf(stderr,
+                "weft: this will take long: %s packets, roughly %s on one core. --threads "
+                "shares the work, and for `run` and `bench` --set fidelity=sampled takes seconds\n",
+                text_from_count(total_packets).text,
+                text_from_seconds(60 * round(rough_s / 60)).text);
+    }
     const double fraction = (double)done_packets / (double)MAX(total_packets, 1);
     progress_show(data, fraction, "%s of %s packets (%.1f%%)", text_from_count(done_packets).text,
                   text_from_count(total_packets).text, 100 * MIN(fraction, 1));

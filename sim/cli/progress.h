@@ -12,9 +12,12 @@ typedef struct {
     double shown_s;
     bool terminal;
     bool on_screen;
+    bool warned; /* of a long run */
 } Progress;
 
 Progress progress_start(void);
+
+double progress_elapsed_s(const Progress *progress);
 
 /* `fraction` is the share of the work that is done, from which the time left follows. */
 void progress_show(Progress *progress, double fraction, const char *format, ...)

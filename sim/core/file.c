@@ -3,11 +3,14 @@
 #include "core/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define TEMPORARY_PREFIX ".weft-partial-"
 
 static bool fail_too_large(const char *path, int64_t max_bytes, GError **error)
 {
@@ -59,21 +62,70 @@ static bool write_in_place(const char *path, const char *contents, size_t length
     return done || fail_run(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
+static bool write_all(int file, const char *contents, size_t length)
+{
+    while (length > 0) {
+        const ssize_t written = write(file, contents, length);
+        if (written < 0 && errno != EINTR) {
+            return false;
+        }
+        contents += MAX(written, 0);
+        length -= (size_t)MAX(written, 0);
+    }
+    return true;
+}
+
+/* Returns 0 or the errno. `old` is NULL for a new file. */
+static int replace(const char *path, const struct stat *old, const char *contents, size_t length)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *temporary = g_build_filename(directory, TEMPORARY_PREFIX "XXXXXX", NULL);
+    const int file = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC,
+                                    old != NULL ? (int)(old->st_mode & 0777) : 0666);
+    if (file < 0) {
+        return errno;
+    }
+    /* Without the flush, a power cut could leave an empty file in place of the old one. */
+    int fault =
+        write_all(file, contents, length) && (old == NULL || fdatasync(file) == 0) ? 0 : errno;
+    if (close(file) != 0 && fault == 0) {
+        fault = errno;
+    }
+    if (fault == 0 && rename(temporary, path) != 0) {
+        fault = errno;
+    }
+    if (fault != 0) {
+        unlink(temporary);
+    }
+    return fault;
+}
+
 bool file_write(const char *path, const char *contents, gssize length, GError **error)
 {
     if (!file_check_writable(path, error)) {
         return false;
     }
+    const size_t size = length < 0 ? strlen(contents) : (size_t)length;
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        return write_in_place(path, contents, length < 0 ? strlen(contents) : (size_t)length,
-                              error);
+    const bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+        return write_in_place(path, contents, size, error);
     }
     g_autofree char *link_target = realpath(path, NULL);
-    g_autoptr(GError) cause = NULL;
-    return g_file_set_contents_full(link_target != NULL ? link_target : path, contents, length,
-                                    G_FILE_SET_CONTENTS_CONSISTENT, 0666, &cause) ||
-           fail_run(error, "cannot write %s: %s", path, cause->message);
+    const int fault =
+        replace(link_target != NULL ? link_target : path, exists ? &status : NULL, contents, size);
+    return fault == 0 || fail_run(error, "cannot write %s: %s", path, g_strerror(fault));
+}
+
+void file_remove_leftovers(const char *directory)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+        if (g_str_has_prefix(name, TEMPORARY_PREFIX)) {
+            g_autofree char *path = g_build_filename(directory, name, NULL);
+            unlink(path);
+        }
+    }
 }
 
 bool file_check_writable(const char *path, GError **error)

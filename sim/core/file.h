@@ -13,6 +13,9 @@ char *file_read(const char *path, int64_t max_bytes, size_t *length, GError **er
 /* A negative length means up to the NUL. A device or a pipe is written in place. */
 bool file_write(const char *path, const char *contents, gssize length, GError **error);
 
+/* Removes what writes that were killed left behind. Nothing may be writing there. */
+void file_remove_leftovers(const char *directory);
+
 /* Call before a long run, so that a mistyped output path costs nothing. Creates nothing. */
 bool file_check_writable(const char *path, GError **error);
 

@@ -41,6 +41,11 @@ static double upper_bound(const Param *param)
     }
 }
 
+bool param_is_number(const Param *param)
+{
+    return param->type <= PARAM_US;
+}
+
 char *param_describe(const Param *param)
 {
     const ShortText low = text_from_double(param->min);

@@ -65,6 +65,9 @@ bool param_set(const ParamTable *table, void *config, const char *key, const cha
                GError **error);
 bool param_set_json(const Param *param, void *config, const cJSON *value, GError **error);
 
+/* Whether it holds one number, size or time. */
+bool param_is_number(const Param *param);
+
 /* What the key accepts: "a whole number from 1 to 64". The caller frees it. */
 char *param_describe(const Param *param);
 

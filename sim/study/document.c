@@ -79,9 +79,20 @@ void document_append(Document *document, const DocumentEntry *entry, const char 
         ->layer = entry->layer;
 }
 
+char *key_normalise(const char *name)
+{
+    return g_strdelimit(g_strstrip(g_ascii_strdown(name, -1)), "- ", '_');
+}
+
+bool key_is_remark(const char *name)
+{
+    static const char *const remarks[] = {"comment", "_comment", "$comment", "$schema", NULL};
+    return text_find_name(remarks, name) >= 0;
+}
+
 static char *join_key(const char *section, const char *name)
 {
-    g_autofree char *lower = g_strdelimit(g_strstrip(g_ascii_strdown(name, -1)), "- ", '_');
+    g_autofree char *lower = key_normalise(name);
     return section == NULL ? g_steal_pointer(&lower) : g_strconcat(section, ".", lower, NULL);
 }
 
@@ -89,10 +100,9 @@ static bool merge_value(Merge *merge, const char *key, const cJSON *value, GErro
 
 static bool merge_members(Merge *merge, const char *section, const cJSON *object, GError **error)
 {
-    static const char *const remarks[] = {"comment", "_comment", "$comment", "$schema", NULL};
     for (const cJSON *item = object->child; item != NULL; item = item->next) {
         g_autofree char *key = join_key(section, item->string);
-        if (text_find_name(remarks, item->string) < 0 && !merge_value(merge, key, item, error)) {
+        if (!key_is_remark(item->string) && !merge_value(merge, key, item, error)) {
             return false;
         }
     }
@@ -148,9 +158,22 @@ bool document_merge(Document *document, const cJSON *object, const char *origin,
     return merge_members(&merge, NULL, object, error);
 }
 
-bool document_read(Document *document, const char *path, GError **error)
+cJSON *document_read_json(const char *path, GError **error)
 {
     g_autoptr(cJSON) json = json_read(path, JSON_SMALL_FILE_BYTES, error);
+    if (json_at(json, "format") != NULL && json_at(json, "setup") != NULL) {
+        cJSON *setup = cJSON_DetachItemFromObject(json, "setup");
+        if (cJSON_IsObject(setup)) {
+            json_put(setup, "format", cJSON_DetachItemFromObject(json, "format"));
+        }
+        return setup;
+    }
+    return g_steal_pointer(&json);
+}
+
+bool document_read(Document *document, const char *path, GError **error)
+{
+    g_autoptr(cJSON) json = document_read_json(path, error);
     if (json == NULL) {
         return false;
     }
@@ -158,10 +181,8 @@ bool document_read(Document *document, const char *path, GError **error)
         document->source = g_strdup(path);
     }
     document->layer++;
-    const bool is_result = json_at(json, "format") != NULL && json_at(json, "setup") != NULL;
     g_autofree char *directory = g_path_get_dirname(path);
-    return document_merge(document, is_result ? json_at(json, "setup") : json, path, directory,
-                          error);
+    return document_merge(document, json, path, directory, error);
 }
 
 /* Text stays text, since each key knows how to read it. Objects, lists and null are JSON. */
@@ -222,6 +243,20 @@ void document_set(Document *document, const char *key, const char *format, ...)
     add_entry(document, key,
               strcmp(text, "null") == 0 ? cJSON_CreateNull() : cJSON_CreateString(text), NULL,
               NULL);
+}
+
+void document_set_text(Document *document, const char *key, const char *text)
+{
+    add_entry(document, key, cJSON_CreateString(text), NULL, NULL);
+}
+
+char *path_beside(const char *file, const char *path)
+{
+    if (g_str_has_prefix(path, "~/")) {
+        return g_build_filename(g_get_home_dir(), path + 2, NULL);
+    }
+    g_autofree char *directory = g_path_get_dirname(file);
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
 }
 
 char *document_path(const DocumentEntry *entry, const char *path)

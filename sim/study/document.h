@@ -30,6 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 /* An optional file (a setup, or a result, whose setup is taken), then optional --set. */
 Document *document_load(const char *path, char *const *sets, GError **error);
 
+/* The JSON of a setup file, or the setup of a result. */
+cJSON *document_read_json(const char *path, GError **error);
 bool document_read(Document *document, const char *path, GError **error);
 /* Each of `sets` (NULL-terminated, or NULL) is "key=value". */
 bool document_apply_sets(Document *document, char *const *sets, GError **error);
@@ -38,6 +40,7 @@ bool document_merge(Document *document, const cJSON *object, const char *origin,
                     const char *directory, GError **error);
 /* One key from the program itself: document_set(d, "parallel.tp", "%d", 8). */
 void document_set(Document *document, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void document_set_text(Document *document, const char *key, const char *text);
 /* Copies the entry, under another key if that is not NULL. */
 void document_append(Document *document, const DocumentEntry *entry, const char *key);
 
@@ -46,6 +49,9 @@ void document_extend(Document *document, const Document *more);
 
 /* A path that the entry names, made absolute. The caller frees it. */
 char *document_path(const DocumentEntry *entry, const char *path);
+
+/* A path that `file` names, as seen from the working directory. The caller frees it. */
+char *path_beside(const char *file, const char *path);
 
 /* The last entry of exactly this key, or NULL. */
 const DocumentEntry *document_find(const Document *document, const char *key);
@@ -57,5 +63,9 @@ static inline const DocumentEntry *document_entry(const Document *document, guin
 
 /* Whether `key` lies in `section`: "moe.top_k" in "moe". */
 bool key_is_within(const char *key, const char *section);
+/* In lower case, with "_" for "-" and " ". The caller frees it. */
+char *key_normalise(const char *name);
+/* "comment" and its kin, which any object may hold. */
+bool key_is_remark(const char *name);
 
 #endif

@@ -67,6 +67,20 @@ const Param *keys_find(const char *key, const KeyGroup **group)
     return NULL;
 }
 
+bool keys_have_name(const char *name)
+{
+    for (const KeyGroup *group = key_groups; group->table != NULL; group++) {
+        for (size_t i = 0; i < group->table->count; i++) {
+            const char *known = group->table->params[i].key;
+            if (text_same_name(known, name) || key_is_within(known, name)) {
+                return true;
+            }
+        }
+    }
+    return g_str_equal(name, "jobs") || key_is_within(name, "jobs") ||
+           g_str_equal(name, "model.preset");
+}
+
 static const char *last_part(const char *key)
 {
     const char *dot = strrchr(key, '.');
@@ -84,6 +98,13 @@ static size_t key_distance(const char *known, const char *given)
 
 bool keys_refuse(const char *key, GError **error)
 {
+    static const char *const of_studies[] = {"axes",    "seeds",  "include", "only",
+                                             "exclude", "tables", NULL};
+    g_autofree char *first = g_strndup(key, strcspn(key, "."));
+    if (text_find_name(of_studies, first) >= 0) {
+        return fail_input(error, "\"%s\" belongs at the top of a study's file, for `weft sweep`",
+                          first);
+    }
     const char *nearest = "model";
     size_t least = key_distance(nearest, key);
     for (const KeyGroup *group = key_groups; group->table != NULL; group++) {

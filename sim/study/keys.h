@@ -35,6 +35,9 @@ static inline void *key_group_config(const KeyGroup *group, const Setup *setup, 
 /* NULL if no table has it. */
 const Param *keys_find(const char *key, const KeyGroup **group);
 
+/* Whether it is a key, a section of keys such as "moe", or lies under "jobs". */
+bool keys_have_name(const char *name);
+
 /* Sets the error for a key that keys_find does not know, with the nearest one, and is false. */
 bool keys_refuse(const char *key, GError **error);
 

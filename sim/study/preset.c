@@ -11,6 +11,11 @@ const PresetKind preset_kinds[] = {
     {"framework", "frameworks"}, {"model", "models"},  {NULL, NULL},
 };
 
+const Param model_preset_key = {
+    .key = "model.preset",
+    .type = PARAM_TEXT,
+    .help = "A model preset, or the path of a Hugging Face config.json; model.* keys change it."};
+
 static bool is_model(const PresetKind *kind)
 {
     return strcmp(kind->key, "model") == 0;

@@ -6,6 +6,7 @@
 #ifndef WEFT_STUDY_PRESET_H
 #define WEFT_STUDY_PRESET_H
 
+#include "core/param.h"
 #include "study/document.h"
 
 typedef struct {
@@ -15,6 +16,9 @@ typedef struct {
 
 /* Weakest first. Ends with a NULL key. */
 extern const PresetKind preset_kinds[];
+
+/* What "model": "NAME" is short for. It fills no field, and is here to be listed. */
+extern const Param model_preset_key;
 
 /* The built-in names. Free with g_strfreev. */
 char **preset_names(const PresetKind *kind);

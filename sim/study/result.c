@@ -1,8 +1,10 @@
 #include "study/result.h"
 
+#include "core/version.h"
 #include "topology/summary.h"
 
 #include <math.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum { HOTTEST_LINKS = 10 };
@@ -113,6 +115,11 @@ void result_finish(cJSON *result, const Setup *setup, Stopwatch started)
     const Stopwatch now = stopwatch_start();
     json_put_number(result, "run.cpu_s", round((now.cpu_s - started.cpu_s) * 1e6) / 1e6);
     json_put_number(result, "run.wall_s", round((now.wall_s - started.wall_s) * 1e6) / 1e6);
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    json_put_number(result, "run.peak_memory_mb", round((double)usage.ru_maxrss * 1024 / 1e6));
+    json_put_text(result, "run.version", WEFT_VERSION);
+    json_put_text(result, "run.model_version", model_version());
     cJSON *notes = cJSON_AddArrayToObject(cJSON_GetObjectItem(result, "run"), "notes");
     for (guint i = 0; i < setup->notes->len; i++) {
         cJSON_AddItemToArray(notes, cJSON_CreateString(setup->notes->pdata[i]));

@@ -226,6 +226,10 @@ cJSON *run_setup(const Setup *setup, const RunOptions *options, GError **error)
                            run.outcome->data_packets_represented);
     }
     add_warnings(&run, result);
+    if (options->tables != NULL &&
+        !tables_write(options->tables, setup, run.stats, run_duration_ps(&run), error)) {
+        return NULL;
+    }
     result_finish(result, setup, started);
     return g_steal_pointer(&result);
 }
@@ -237,4 +241,13 @@ cJSON *run_document(const Document *document, const RunOptions *options, GError 
         return NULL;
     }
     return run_setup(setup, options, error);
+}
+
+int64_t run_packet_count(const Setup *setup)
+{
+    Setup analytic = *setup;
+    analytic.replay.fidelity = FIDELITY_ANALYTIC;
+    g_auto(Run) run = {.setup = &analytic};
+    const RunOptions options = {.brief = true};
+    return simulate(&run, &options, NULL) ? run.outcome->data_packets_represented : 0;
 }

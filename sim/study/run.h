@@ -4,6 +4,7 @@
 #define WEFT_STUDY_RUN_H
 
 #include "study/cluster.h"
+#include "study/tables.h"
 
 /* One job's step, generated or imported. */
 typedef struct {
@@ -27,11 +28,15 @@ typedef struct {
     ReplayObserver observer;
     /* Leaves "setup", "fabric" and "network" out of the result: for searches. */
     bool brief;
+    const TablePaths *tables; /* may be NULL; see tables_prepare */
 } RunOptions;
 
 /* Options may be NULL. */
 cJSON *run_setup(const Setup *setup, const RunOptions *options, GError **error);
 /* setup_new, setup_resolve and run_setup. */
 cJSON *run_document(const Document *document, const RunOptions *options, GError **error);
+
+/* The data packets of the whole step, from an analytic replay; 0 if that fails. */
+int64_t run_packet_count(const Setup *setup);
 
 #endif

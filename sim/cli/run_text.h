@@ -1,0 +1,9 @@
+/* A run's result as a short breakdown for a person. */
+#ifndef WEFT_CLI_RUN_TEXT_H
+#define WEFT_CLI_RUN_TEXT_H
+
+#include <cJSON.h>
+
+void run_text_print(const cJSON *result);
+
+#endif

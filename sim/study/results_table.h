@@ -1,0 +1,22 @@
+/* The tables of a sweep, from its results. They hold nothing that depends on when, where or in
+ * which order the runs were done. docs/formats.md lists the columns. */
+#ifndef WEFT_STUDY_RESULTS_TABLE_H
+#define WEFT_STUDY_RESULTS_TABLE_H
+
+#include "study/study.h"
+
+typedef struct ResultsTable ResultsTable;
+
+ResultsTable *results_table_new(const Study *study);
+void results_table_free(ResultsTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultsTable, results_table_free)
+
+void results_table_add(ResultsTable *table, const StudyRun *run, const cJSON *result);
+void results_table_add_missing(ResultsTable *table, const StudyRun *run, const char *reason);
+
+/* The caller frees each. The last two are empty where no run is missing, or none has replicates. */
+char *results_table_csv(const ResultsTable *table);
+char *results_table_missing_csv(const ResultsTable *table);
+char *results_table_means_csv(const ResultsTable *table);
+
+#endif

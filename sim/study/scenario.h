@@ -1,0 +1,29 @@
+/* What a sweep does with a setup, which its keys decide: bare flows (flows.*), one collective
+ * (bench.*), or else a training step. */
+#ifndef WEFT_STUDY_SCENARIO_H
+#define WEFT_STUDY_SCENARIO_H
+
+#include "study/flows.h"
+#include "study/run.h"
+
+typedef struct {
+    Setup *setup; /* resolved */
+    Flows *flows; /* where it is of flows */
+    const TablePaths *tables;
+} Scenario;
+
+/* Refuses all that can be seen without running. `tables` must outlive the scenario. */
+Scenario *scenario_new(const Document *document, const TablePaths *tables, GError **error);
+void scenario_free(Scenario *scenario);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+cJSON *scenario_run(const Scenario *scenario, const ReplayObserver *observer, GError **error);
+
+/* A digest of all that the result depends on: the model's version, the resolved setup, and what
+ * the files that it names hold. The caller frees it. */
+char *scenario_key(const Scenario *scenario);
+
+/* Rough CPU seconds, the same on every machine: for ordering and sharing out work. */
+double scenario_cost_s(const Scenario *scenario);
+
+#endif
