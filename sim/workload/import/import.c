@@ -3,9 +3,12 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "workload/import/reader.h"
+#include "workload/import/unroll.h"
 #include "workload/trace_check.h"
 
 #include <string.h>
+
+#define MAX_WRITTEN_OUT_OPS 1e9
 
 const char *const trace_format_names[] = {"weft", "aicb", "goal", "chakra", NULL};
 
@@ -145,6 +148,26 @@ static void scale_compute(Trace *trace, double scale)
     }
 }
 
+/* A few lines of nested loops can ask for more than any run could do, or its clock hold. */
+static bool check_extent(const Trace *trace, GError **error)
+{
+    g_autofree Extent *extents = block_extents(trace);
+    double ops = 0;
+    for (uint32_t program = 0; program < trace->programs->len; program++) {
+        const Extent extent = program_extent(trace, extents, program);
+        ops += extent.ops;
+        if (ops > MAX_WRITTEN_OUT_OPS) {
+            return fail_input(error, "its loops come to more than the limit of %g operations",
+                              MAX_WRITTEN_OUT_OPS);
+        }
+        if (extent.compute_ps > (double)IMPORT_MAX_PS) {
+            return fail_input(error, "a rank's compute takes %s, and the limit is a day",
+                              text_from_seconds(extent.compute_ps / (double)PS_PER_S).text);
+        }
+    }
+    return true;
+}
+
 static bool complete_summary(Import *import, const Gpu *gpu, GError **error)
 {
     if (import->fp8 && gpu->fp8_tflops == 0) {
@@ -168,7 +191,7 @@ Import *import_trace(const ImportConfig *config, uint32_t world_size, const Gpu 
     }
     scale_compute(import->trace, config->compute_scale);
     if (!check_keys(config, import->format, error) || !trace_check(import->trace, error) ||
-        !complete_summary(import, gpu, error)) {
+        !check_extent(import->trace, error) || !complete_summary(import, gpu, error)) {
         g_prefix_error(error, "%s: ", config->file);
         return NULL;
     }
