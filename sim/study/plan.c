@@ -1,6 +1,6 @@
 #include "study/plan.h"
 
-#include "study/plan_layouts.h"
+#include "study/plan_ranking.h"
 #include "study/plan_variants.h"
 #include "study/result.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     const Candidate *candidate;
     Trial *trial;
     bool confirmed; /* its trial runs, or has run */
-    bool listed;
+
     bool best_of_variant;
 } Option;
 
@@ -55,7 +55,10 @@ static const Ranking *ranking_of(Plan *plan, const Variant *variant, GError **er
     if (ranking != NULL) {
         return ranking;
     }
-    ranking = ranking_new(variant->document, variant->kept, &plan->request->crew, error);
+    const PlanRequest *request = plan->request;
+    const RankingRules rules = {variant->kept, MAX(request->top, request->confirm),
+                                request->exhaustive};
+    ranking = ranking_new(variant->document, &rules, &request->crew, error);
     if (ranking != NULL) {
         g_hash_table_insert(plan->rankings, variant->ranking_key, ranking);
         plan->setup = plan->setup != NULL ? plan->setup : ranking->setup;
@@ -74,12 +77,11 @@ static void add_options(Plan *plan, const Variant *variant, const Ranking *ranki
     for (guint i = 0; i < ranking->candidates->len; i++) {
         const Candidate *candidate = &g_array_index(ranking->candidates, Candidate, i);
         Option option = {variant, candidate, trial_new(),
-                         .confirmed = candidate->given || place < request->confirm,
-                         .listed = candidate->given || place < MAX(request->top, request->confirm)};
+                         .confirmed = candidate->given || place < request->confirm};
         for (guint j = 0; j < variant->keys->sets->len; j++) {
             trial_set(option.trial, "%s", (const char *)variant->keys->sets->pdata[j]);
         }
-        candidate_set_keys(candidate, ranking, option.trial);
+        candidate_set_keys(candidate, ranking->setup, option.trial);
         g_array_append_val(plan->options, option);
         place += candidate->fits;
     }
@@ -282,7 +284,7 @@ static cJSON *describe_plan(const Plan *plan, const Option *fastest)
     cJSON *fabrics = cJSON_AddArrayToObject(json, "fabrics");
     for (guint i = 0; i < plan->options->len; i++) {
         const Option *option = option_at(plan, i);
-        if (option->listed && option->variant == best->variant) {
+        if (option->variant == best->variant) {
             cJSON_AddItemToArray(layouts, describe(plan, option));
         }
         if (option->best_of_variant) {

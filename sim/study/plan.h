@@ -17,6 +17,7 @@ typedef struct {
     char *const *vary; /* each "key=a,b"; NULL-terminated, or NULL */
     bool fabrics;      /* also vary the family and its oversubscription */
     bool keep_layout;
+    bool exhaustive;  /* ranks even the layouts that cannot be among the best */
     uint32_t confirm; /* layouts to run again on each fabric */
     uint32_t top;     /* layouts to list for each */
     PlanGoal goal;

@@ -1,7 +1,5 @@
 #include "study/plan_layouts.h"
 
-#include "study/run.h"
-
 #include <math.h>
 
 /* The edges of the search. Past them a layout only loses; a kept key may lie beyond. */
@@ -15,7 +13,8 @@ const char *const knob_keys[] = {"parallel.tp", "parallel.cp",  "parallel.pp",
                                  "batch.micro", "recompute",    NULL};
 
 typedef struct {
-    Ranking *ranking;
+    const Setup *setup;
+    LayoutCounts *counts;
     uint32_t kept;
     Workload draft;  /* unresolved, with the knobs turned so far */
     GArray *fitting; /* Candidate */
@@ -49,7 +48,7 @@ static bool make_candidate(const Workload *draft, Candidate *candidate, GError *
 /* Recomputation only costs time, so the least of it that fits is the one to keep. */
 static void try_draft(Search *search)
 {
-    LayoutCounts *counts = &search->ranking->counts;
+    LayoutCounts *counts = search->counts;
     Workload draft = search->draft;
     const bool open = !is_kept(search, KNOB_RECOMPUTE);
     const Recompute last = open ? RECOMPUTE_FULL : draft.layout.recompute;
@@ -85,7 +84,7 @@ static Choices choices_of(const Search *search, Knob knob)
 {
     const Layout *layout = &search->draft.layout;
     const Model *model = &search->draft.model;
-    const Server *server = &search->ranking->setup->server;
+    const Server *server = &search->setup->server;
     const bool transformer = model->kind == MODEL_TRANSFORMER;
     const int32_t share = MAX(1, layout->global_batch / data_parallel_ranks(layout));
     if (!transformer) {
@@ -131,7 +130,7 @@ static void turn_knobs(Search *search, Knob knob)
         return;
     }
     if (knob == KNOB_EP && layout->global_batch % data_parallel_ranks(layout) != 0) {
-        search->ranking->counts.batch_clash++;
+        search->counts->batch_clash++;
     }
     if (is_kept(search, knob)) {
         turn_knobs(search, knob + 1);
@@ -149,15 +148,13 @@ static void turn_knobs(Search *search, Knob knob)
 static bool list_layouts(Search *search, GError **error)
 {
     Layout *layout = &search->draft.layout;
-    if (layout->world_size == 0) {
-        return workload_resolve(&search->draft, error); /* which says what is missing */
-    }
+
     layout->dp = PARAM_AUTO;
     if (!is_kept(search, KNOB_PP)) {
         layout->first_stage_layers = layout->last_stage_layers = 0;
     }
     turn_knobs(search, KNOB_TP);
-    if (search->ranking->counts.valid == 0) {
+    if (search->counts->valid == 0) {
         return fail_input(error, "no layout can run; of the simplest one: %s",
                           search->refusal != NULL ? search->refusal->message : "it has no degrees");
     }
@@ -165,7 +162,7 @@ static bool list_layouts(Search *search, GError **error)
            fail_input(error,
                       "no layout fits in memory: the smallest of %u needs %.1f GB a GPU, and "
                       "node.memory_gb is %g. Raise world_size, or set parallel.sharding=parameters",
-                      search->ranking->counts.valid, search->least_memory_bytes / 1e9,
+                      search->counts->valid, search->least_memory_bytes / 1e9,
                       search->draft.gpu.memory_gb);
 }
 
@@ -176,7 +173,7 @@ static void add_given(Search *search, const Document *document)
     for (Knob knob = KNOB_TP; knob <= KNOB_EP; knob++) {
         gives |= !is_kept(search, knob) && document_find(document, knob_keys[knob]) != NULL;
     }
-    Workload own = search->ranking->setup->jobs[0].workload;
+    Workload own = search->setup->jobs[0].workload;
     own.gpu = search->draft.gpu;
     Candidate candidate;
     if (gives && make_candidate(&own, &candidate, NULL)) {
@@ -185,10 +182,10 @@ static void add_given(Search *search, const Document *document)
     }
 }
 
-void candidate_set_keys(const Candidate *candidate, const Ranking *ranking, Trial *trial)
+void candidate_set_keys(const Candidate *candidate, const Setup *setup, Trial *trial)
 {
     const Layout *layout = &candidate->workload.layout;
-    const Layout *own = &ranking->setup->jobs[0].workload.layout;
+    const Layout *own = &setup->jobs[0].workload.layout;
     if (candidate->given) {
         return;
     }
@@ -219,107 +216,15 @@ void candidate_describe(const Candidate *candidate, cJSON *object)
     json_put_number(object, "parallel.dp", layout->dp);
 }
 
-typedef struct {
-    const Setup *base; /* resolved, at analytic fidelity */
-    GArray *candidates;
-} Timing;
-
-/* Layouts differ in their workload alone, so all share one setup's fabric. */
-static void time_candidate(void *data, uint32_t index)
+bool layouts_list(const Setup *setup, const Document *document, uint32_t kept, GArray *candidates,
+                  LayoutCounts *counts, GError **error)
 {
-    const Timing *timing = data;
-    Candidate *candidate = &g_array_index(timing->candidates, Candidate, index);
-    JobSetup job = timing->base->jobs[0];
-    job.workload = candidate->workload;
-    Setup setup = *timing->base;
-    setup.jobs = &job;
-    g_autoptr(cJSON) result = run_setup(&setup, &(RunOptions){.brief = true}, NULL);
-    candidate->step_s = json_number_at(result, "step_time_s", INFINITY);
-}
-
-static bool time_candidates(const Search *search, const Document *document, const Crew *crew,
-                            GError **error)
-{
-    g_autoptr(Trial) trial = trial_new();
-    candidate_set_keys(&g_array_index(search->fitting, Candidate, 0), search->ranking, trial);
-    trial_set(trial, "fidelity=analytic");
-    g_autoptr(Document) first = trial_document(trial, document, error);
-    g_autoptr(Setup) base = first == NULL ? NULL : setup_new(first, error);
-    if (base == NULL || !setup_resolve(base, SETUP_FOR_RUN, error)) {
-        return false;
-    }
-    /* What fails for every layout, such as a placement, is the user's to hear. */
-    g_autoptr(cJSON) result = run_setup(base, &(RunOptions){.brief = true}, error);
-    if (result == NULL) {
-        return false;
-    }
-    crew_work(crew, "ranking layouts", search->fitting->len, time_candidate,
-              &(Timing){base, search->fitting});
-    search->ranking->counts.ranked = search->fitting->len;
-    return true;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    const Candidate *first = a;
-    const Candidate *second = b;
-    if (first->step_s != second->step_s) {
-        return first->step_s < second->step_s ? -1 : 1;
-    }
-    if (first->given != second->given) {
-        return first->given ? -1 : 1;
-    }
-    return (first->memory_bytes > second->memory_bytes) -
-           (first->memory_bytes < second->memory_bytes);
-}
-
-static void keep_best_tunings(const Search *search)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_array_sort(search->fitting, by_time);
-    for (guint i = 0; i < search->fitting->len; i++) {
-        const Candidate *candidate = &g_array_index(search->fitting, Candidate, i);
-        const Layout *layout = &candidate->workload.layout;
-        const bool best =
-            candidate->fits && isfinite(candidate->step_s) &&
-            g_hash_table_add(seen, g_strdup_printf("%d %d %d %d %d", layout->tp, layout->cp,
-                                                   layout->pp, layout->ep, layout->etp));
-        if (best || candidate->given) {
-            g_array_append_val(search->ranking->candidates, *candidate);
-        }
-    }
-}
-
-Ranking *ranking_new(const Document *document, uint32_t kept, const Crew *crew, GError **error)
-{
-    g_autoptr(Ranking) ranking = g_new0(Ranking, 1);
-    ranking->candidates = g_array_new(false, false, sizeof(Candidate));
-    ranking->setup = setup_new(document, error);
-    if (ranking->setup == NULL) {
-        return NULL;
-    }
-    g_autoptr(GArray) fitting = g_array_new(false, false, sizeof(Candidate));
-    Search search = {ranking, kept, ranking->setup->jobs[0].workload, fitting, INFINITY, NULL};
-    search.draft.gpu = ranking->setup->gpu;
+    Search search = {setup, counts, kept, setup->jobs[0].workload, candidates, INFINITY, NULL};
+    search.draft.gpu = setup->gpu;
     const bool listed = list_layouts(&search, error);
     g_clear_error(&search.refusal);
-    if (!listed) {
-        return NULL;
+    if (listed) {
+        add_given(&search, document);
     }
-    add_given(&search, document);
-    if (!time_candidates(&search, document, crew, error)) {
-        return NULL;
-    }
-    keep_best_tunings(&search);
-    return g_steal_pointer(&ranking);
-}
-
-void ranking_free(Ranking *ranking)
-{
-    if (ranking == NULL) {
-        return;
-    }
-    setup_free(ranking->setup);
-    g_array_unref(ranking->candidates);
-    g_free(ranking);
+    return listed;
 }

@@ -1,4 +1,4 @@
-/* The layouts that a job could run in, ranked at analytic fidelity. */
+/* The layouts that a job could run in. */
 #ifndef WEFT_STUDY_PLAN_LAYOUTS_H
 #define WEFT_STUDY_PLAN_LAYOUTS_H
 
@@ -22,10 +22,11 @@ typedef enum {
 extern const char *const knob_keys[];
 
 typedef struct {
-    Workload workload; /* resolved; its lists belong to the ranking */
+    Workload workload; /* resolved; its lists belong to the setup */
     double memory_bytes;
-    double step_s; /* analytic */
-    double tokens; /* a step */
+    double floor_s; /* see plan_floor.h */
+    double step_s;  /* analytic */
+    double tokens;  /* a step */
     bool fits;
     bool given; /* the setup's own */
 } Candidate;
@@ -37,21 +38,14 @@ typedef struct {
     uint32_t batch_clash; /* degrees whose DP does not divide the batch */
 } LayoutCounts;
 
-typedef struct {
-    Setup *setup; /* unresolved */
-    /* Candidate, the fastest first: the best tuning of each set of degrees, and the setup's own
-     * layout if it gives one. Never empty. */
-    GArray *candidates;
-    LayoutCounts counts;
-} Ranking;
+/* Appends a Candidate for each layout that fits, and for the document's own if it gives one; fails
+ * if none fits. The setup is the document's, unresolved, with a world_size, and must outlive them.
+ * A knob whose bit is set in `kept` keeps its value. */
+bool layouts_list(const Setup *setup, const Document *document, uint32_t kept, GArray *candidates,
+                  LayoutCounts *counts, GError **error);
 
-/* A knob whose bit is set in `kept` keeps the document's value. Fails if no layout fits. */
-Ranking *ranking_new(const Document *document, uint32_t kept, const Crew *crew, GError **error);
-void ranking_free(Ranking *ranking);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranking, ranking_free)
-
-/* Adds the keys that turn the ranking's document into this candidate. */
-void candidate_set_keys(const Candidate *candidate, const Ranking *ranking, Trial *trial);
+/* Adds the keys that turn that setup into the candidate. */
+void candidate_set_keys(const Candidate *candidate, const Setup *setup, Trial *trial);
 
 /* Adds "parallel", "batch" and "recompute", as a setup has them. */
 void candidate_describe(const Candidate *candidate, cJSON *object);
