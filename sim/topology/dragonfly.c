@@ -21,20 +21,18 @@ enum { STATE_DIRECT, STATE_ASIDE, STATE_RETURNING, STATE_COUNT };
 /* A leaf is of kind 0. Spine j is of kind 1 + j, or all are of kind 1 if they are wired alike. */
 typedef struct {
     DragonflyShape shape;
-    int32_t local_links; /* between a leaf and a spine */
     int32_t spine_kinds;
 } Dragonfly;
 
 static Dragonfly dragonfly_of(const TopologyConfig *config)
 {
     const DragonflyShape shape = config->dragonfly;
-    return (Dragonfly){shape, ceil_div32(config->hosts_per_switch, shape.spines),
-                       shape.global_links % shape.spines == 0 ? 1 : shape.spines};
+    return (Dragonfly){shape, shape.global_links % shape.spines == 0 ? 1 : shape.spines};
 }
 
 static int32_t down_ports(const Dragonfly *fly)
 {
-    return fly->shape.leaves * fly->local_links;
+    return fly->shape.leaves * fly->shape.local_links;
 }
 
 /* A spine's ports to the group `ahead` end where those to the next begin. */
@@ -56,12 +54,14 @@ static int32_t far_link(const Dragonfly *fly, int32_t ahead, int32_t link)
 }
 
 /* As many global ports as a spine has down ports, over the oversubscription. */
-static int32_t choose_global_links(const TopologyConfig *config, const Dragonfly *fly)
+static int32_t choose_global_links(const TopologyConfig *config, const Dragonfly *fly,
+                                   double oversubscription)
 {
     const int32_t others = MAX(fly->shape.groups - 1, 1);
-    const double wanted = down_ports(fly) / config->oversubscription;
     const int32_t room = config->radix - down_ports(fly);
-    const int32_t to_twin = (int32_t)MIN(lround(wanted / others), room / others);
+    const double wanted = down_ports(fly) / oversubscription;
+    const long in_full = MIN(lround((double)down_ports(fly) / others), room / others);
+    const int32_t to_twin = (int32_t)MIN(lround((double)in_full / oversubscription), room / others);
     if (to_twin > 0) {
         return to_twin * fly->shape.spines;
     }
@@ -93,6 +93,9 @@ static void choose_groups(TopologyConfig *config, const Server *server)
             shape->spines++;
         }
     }
+    if (shape->local_links == PARAM_AUTO) {
+        shape->local_links = ceil_div32(config->hosts_per_switch, shape->spines);
+    }
 }
 
 static bool resolve(TopologyConfig *config, const Server *server, GError **error)
@@ -105,15 +108,16 @@ static bool resolve(TopologyConfig *config, const Server *server, GError **error
                           ADDRESS_FIELD_MAX);
     }
     const Dragonfly fly = dragonfly_of(config);
-    const int64_t leaf_ports = config->hosts_per_switch + shape->spines * fly.local_links;
+    const int64_t leaf_ports = config->hosts_per_switch + shape->spines * shape->local_links;
     const double leaves = (double)shape->groups * shape->leaves;
     if (!family_check_radix(config, "a leaf", leaf_ports, keys, error) ||
-        !family_check_radix(config, "a spine", (int64_t)shape->leaves * fly.local_links, keys,
+        !family_check_radix(config, "a spine", (int64_t)shape->leaves * shape->local_links, keys,
                             error) ||
         !family_check_room(config, server, leaves, keys, error)) {
         return false;
     }
-    const int32_t usual_links = choose_global_links(config, &fly);
+    const int32_t usual_links = choose_global_links(config, &fly, config->oversubscription);
+    const double thinning = (double)choose_global_links(config, &fly, 1) / usual_links;
     if (shape->global_links == PARAM_AUTO) {
         shape->global_links = usual_links;
     } else if (config->oversubscription != 1 && shape->global_links != usual_links) {
@@ -127,7 +131,8 @@ static bool resolve(TopologyConfig *config, const Server *server, GError **error
         ceil_div((int64_t)(shape->groups - 1) * shape->global_links, shape->spines);
     const double all_ports =
         leaves * (double)leaf_ports + (double)shape->groups * shape->spines * (double)spine_ports;
-    return family_check_radix(config, "a spine", spine_ports, keys, error) &&
+    return family_check_thinning(config, thinning, error) &&
+           family_check_radix(config, "a spine", spine_ports, keys, error) &&
            family_check_size(all_ports, keys, error);
 }
 
@@ -146,7 +151,7 @@ static void wire_group(const TopologyConfig *config, const Dragonfly *fly, int32
                        Wiring *wiring)
 {
     const DragonflyShape *shape = &fly->shape;
-    const int32_t links = fly->local_links;
+    const int32_t links = fly->shape.local_links;
     for (int32_t leaf = 0; leaf < shape->leaves; leaf++) {
         for (int32_t port = 0; port < shape->spines * links; port++) {
             wiring_link(wiring, (Socket){(uint32_t)(group * shape->leaves + leaf), (uint32_t)port},
@@ -184,14 +189,15 @@ static char *wire(const TopologyConfig *config, const Server *server, Wiring *wi
         wire_group(config, &fly, group, wiring);
     }
     family_attach_hosts(config, server, wiring);
-    return g_strdup_printf("%d groups of %d leaves x %d hosts, %d spines; %d links between groups",
+    const int32_t between = shape->groups > 1 ? shape->global_links : 0;
+    return g_strdup_printf("%d groups of %d leaves x %d hosts, %d spines; %d %s between groups",
                            shape->groups, shape->leaves, config->hosts_per_switch, shape->spines,
-                           shape->groups > 1 ? shape->global_links : 0);
+                           between, between == 1 ? "link" : "links");
 }
 
 static void leave_leaf(const Dragonfly *fly, uint32_t state, int32_t ahead, RouteDraft *draft)
 {
-    const int32_t links = fly->local_links;
+    const int32_t links = fly->shape.local_links;
     for (int32_t spine = 0; spine < fly->shape.spines; spine++) {
         const bool has_global = first_global_port(fly, spine, fly->shape.groups) > down_ports(fly);
         if (global_ports(fly, spine, ahead) > 0) {
@@ -236,7 +242,7 @@ static void rule(const void *shape, int32_t kind, uint32_t state, int32_t field,
                  RouteDraft *draft)
 {
     const Dragonfly *fly = shape;
-    const int32_t links = fly->local_links;
+    const int32_t links = fly->shape.local_links;
     const int32_t ahead = error < 0 ? error + fly->shape.groups : error;
     if (field == FIELD_GROUP && kind == 0) {
         leave_leaf(fly, state, ahead, draft);

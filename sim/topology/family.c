@@ -1,5 +1,10 @@
 #include "topology/family.h"
 
+#include <math.h>
+
+/* Thinning a few parallel links is coarse: three of ten is the nearest to a quarter. */
+#define THINNING_TOLERANCE 0.3
+
 enum { SMALL_FABRIC_LEAVES = 8, SWITCH_PORTS_MAX = 1 << 25 };
 
 const Family *const topology_families[] = {
@@ -69,6 +74,19 @@ bool family_check_size(double switch_ports, const char *keys, GError **error)
     if (switch_ports > SWITCH_PORTS_MAX) {
         return fail_input(error, "%s give %.3g switch ports; the limit is %d", keys, switch_ports,
                           SWITCH_PORTS_MAX);
+    }
+    return true;
+}
+
+bool family_check_thinning(const TopologyConfig *config, double ratio, GError **error)
+{
+    if (config->oversubscription != 1 &&
+        fabs(ratio / config->oversubscription - 1) > THINNING_TOLERANCE) {
+        return fail_input(error,
+                          "network.oversubscription %g is out of reach on this %s of %d hosts, "
+                          "where the nearest is %.3g: change it, network.radix or the shape",
+                          config->oversubscription, topology_family_names[config->family],
+                          config->hosts, ratio);
     }
     return true;
 }

@@ -46,6 +46,9 @@ bool family_check_room(const TopologyConfig *config, const Server *server, doubl
                        const char *keys, GError **error);
 bool family_check_size(double switch_ports, const char *keys, GError **error);
 
+/* Fails where whole links give a ratio far from a network.oversubscription other than 1. */
+bool family_check_thinning(const TopologyConfig *config, double ratio, GError **error);
+
 static inline int32_t ceil_div32(int32_t dividend, int32_t divisor)
 {
     return (int32_t)ceil_div(dividend, divisor);

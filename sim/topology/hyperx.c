@@ -47,6 +47,16 @@ static int32_t usual_links(const TopologyConfig *config, int32_t size)
     return (int32_t)CLAMP(ceil(links - 1e-9), 1, config->radix);
 }
 
+/* One half over the bisection. */
+static double thinning(const TopologyConfig *config, const Grid *grid)
+{
+    int32_t narrowest = INT32_MAX;
+    for (int32_t i = 0; i < grid->dimensions; i++) {
+        narrowest = MIN(narrowest, grid->links[i] * grid->sizes[i]);
+    }
+    return (double)config->hosts_per_switch / narrowest;
+}
+
 typedef struct {
     const TopologyConfig *config;
     int32_t switches_needed;
@@ -106,6 +116,24 @@ static IntList list_of(const int32_t *values, int32_t count)
     return (IntList){g_memdup2(values, (size_t)count * sizeof(int32_t)), (uint32_t)count};
 }
 
+/* A dimension cannot have less than one link, so a thinner fabric may need fuller switches. */
+static Grid fill_switches(TopologyConfig *config, const Server *server, Grid grid)
+{
+    TopologyConfig trial = *config;
+    const int32_t unit = family_host_unit(config, server, config->hosts_per_switch);
+    for (trial.hosts_per_switch += unit;
+         trial.hosts_per_switch < MIN(config->radix, config->hosts) &&
+         !family_check_thinning(config, thinning(config, &grid), NULL);
+         trial.hosts_per_switch += unit) {
+        const Grid fuller = choose_grid(&trial, server);
+        if (fuller.dimensions > 0 && thinning(&trial, &fuller) > thinning(config, &grid)) {
+            grid = fuller;
+            config->hosts_per_switch = trial.hosts_per_switch;
+        }
+    }
+    return grid;
+}
+
 /* A quarter of the ports go to hosts, or fewer where no grid would fit. */
 static bool choose_sizes(TopologyConfig *config, const Server *server, GError **error)
 {
@@ -125,6 +153,9 @@ static bool choose_sizes(TopologyConfig *config, const Server *server, GError **
                           "network.hosts_per_switch %d and network.radix %d: raise the radix, or "
                           "set network.hyperx.sizes",
                           ADDRESS_FIELDS, config->hosts, config->hosts_per_switch, config->radix);
+    }
+    if (!by_hand) {
+        grid = fill_switches(config, server, grid);
     }
     g_free(config->hyperx.sizes.values);
     config->hyperx.sizes = list_of(grid.sizes, grid.dimensions);
@@ -183,7 +214,8 @@ static bool resolve(TopologyConfig *config, const Server *server, GError **error
         return false;
     }
     const int32_t ports = config->hosts_per_switch + ports_before(&grid, grid.dimensions);
-    return family_check_radix(config, "a switch", ports, keys, error) &&
+    return family_check_thinning(config, thinning(config, &grid), error) &&
+           family_check_radix(config, "a switch", ports, keys, error) &&
            family_check_room(config, server, switch_count(&grid), keys, error) &&
            family_check_size(switch_count(&grid) * ports, keys, error);
 }

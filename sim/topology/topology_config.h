@@ -26,6 +26,7 @@ typedef struct {
     int32_t groups;
     int32_t leaves; /* of a group */
     int32_t spines;
+    int32_t local_links;  /* between a leaf and a spine */
     int32_t global_links; /* between two groups */
 } DragonflyShape;
 

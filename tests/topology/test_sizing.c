@@ -98,6 +98,25 @@ static void test_shapes_by_hand(void)
     g_assert_cmpfloat(summary.bisection, ==, 0.25);
 }
 
+static void test_oversubscription_acts_or_is_refused(void)
+{
+    for (int family = 0; family < FAMILY_FILE; family++) {
+        const double full[] = {1, 0.625, 0.5};
+        for (int ratio = 2; ratio <= 4; ratio++) {
+            g_auto(Fabric) fabric =
+                fabric_of("network.hosts=1024 network.topology=%s network.oversubscription=%d",
+                          topology_family_names[family], ratio);
+            assert_near(topology_summarise(fabric.topology, &fabric.config).bisection,
+                        full[family] / ratio, family == FAMILY_FAT_TREE ? 1e-9 : 0.4);
+        }
+    }
+    fabric_refused("network.hosts=1024 network.topology=dragonfly+ network.oversubscription=0.5",
+                   "the nearest is 1");
+    fabric_refused("network.hosts=4096 network.topology=hyperx network.hyperx.sizes=16,16 "
+                   "network.oversubscription=2",
+                   "the nearest is 1");
+}
+
 static void check_graph(const Topology *topology, uint32_t radix)
 {
     for (uint32_t i = 0; i < topology->port_count; i++) {
@@ -191,6 +210,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sizing/study-fabrics", test_study_fabrics);
     g_test_add_func("/sizing/k-ary-trees", test_k_ary_trees);
     g_test_add_func("/sizing/by-hand", test_shapes_by_hand);
+    g_test_add_func("/sizing/oversubscription", test_oversubscription_acts_or_is_refused);
     g_test_add_func("/sizing/any-size", test_any_size);
     g_test_add_func("/sizing/a-million-hosts", test_a_million_hosts_resolve);
     g_test_add_func("/sizing/rails", test_rails);
