@@ -1,0 +1,171 @@
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "cli/table_options.h"
+#include "core/file.h"
+#include "core/text.h"
+#include "study/flows.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A cautious figure, only to warn of a long run. */
+#define PACKETS_PER_S 2e6
+#define LONG_RUN_S 60
+
+extern const Command flows_command;
+
+typedef struct {
+    char *pattern;
+    char *hosts;
+    char *bytes;
+    char *matrix_path;
+    TablePaths tables;
+} Options;
+
+static void options_clear(Options *options)
+{
+    g_free(options->pattern);
+    g_free(options->hosts);
+    g_free(options->bytes);
+    g_free(options->matrix_path);
+    table_paths_clear(&options->tables);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static bool is_setup_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot != NULL && g_ascii_strcasecmp(dot, ".json") == 0;
+}
+
+static Setup *load_setup(const CliArgs *args, const Options *options, GError **error)
+{
+    const char *matrix = cli_argument(args, 0);
+    const char *path = cli_argument(args, 1);
+    if (matrix != NULL && path == NULL && is_setup_path(matrix)) {
+        path = g_steal_pointer(&matrix);
+    }
+    g_autoptr(Document) document = document_load(path, args->sets, error);
+    if (document == NULL) {
+        return NULL;
+    }
+    const char *const keys[][2] = {{"flows.file", matrix},
+                                   {"flows.pattern", options->pattern},
+                                   {"flows.bytes", options->bytes},
+                                   {"network.hosts", options->hosts}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (keys[i][1] != NULL) {
+            document_set(document, keys[i][0], "%s", keys[i][1]);
+        }
+    }
+    return setup_new(document, error);
+}
+
+static void print_result(const cJSON *result)
+{
+    printf("%s flows, %s, on a %s: %s\n\n",
+           text_from_count((int64_t)json_number_at(result, "flows", 0)).text,
+           text_from_bytes(json_number_at(result, "bytes", 0)).text,
+           json_text_at(result, "setup.network.topology", ""),
+           json_text_at(result, "fabric.shape", ""));
+    printf("completion time  min %.2f, median %.2f, p99 %.2f, max %.2f us\n",
+           json_number_at(result, "fct_us.min", 0), json_number_at(result, "fct_us.median", 0),
+           json_number_at(result, "fct_us.p99", 0), json_number_at(result, "fct_us.max", 0));
+    printf("mean flow        %.1f%% of a link's goodput; fairness %.3f\n",
+           100 * json_number_at(result, "goodput_share", 0), json_number_at(result, "fairness", 0));
+    printf("busiest NIC      %.1f%% busy over %.2f us\n",
+           100 * json_number_at(result, "nic_utilisation", 0),
+           json_number_at(result, "duration_us", 0));
+    if (json_at(result, "victim_share") != NULL) {
+        printf("victim           %.1f%% of a link's goodput\n",
+               100 * json_number_at(result, "victim_share", 0));
+    }
+    printf(
+        "packets          %s; %.0f marked, %.0f dropped, %.0f trimmed, %.0f sent again; %.0f "
+        "pauses\n",
+        text_from_count((int64_t)json_number_at(result, "network.data_packets_simulated", 0)).text,
+        json_number_at(result, "network.ecn_marks", 0), json_number_at(result, "network.drops", 0),
+        json_number_at(result, "network.trims", 0),
+        json_number_at(result, "network.retransmissions", 0),
+        json_number_at(result, "network.pauses", 0));
+    printf("simulated in     %s of CPU\n",
+           text_from_seconds(json_number_at(result, "run.cpu_s", 0)).text);
+}
+
+static bool write_matrix(const Flows *flows, const char *path, GError **error)
+{
+    if (flows->setup->flows.pattern == PATTERN_FILE) {
+        return fail_input(error, "--write-matrix needs --pattern: these flows are a file already");
+    }
+    g_autofree char *text = matrix_print(flows->matrix);
+    return file_write(path, text, -1, error);
+}
+
+static bool simulate(const Flows *flows, const CliArgs *args, const TablePaths *tables,
+                     GError **error)
+{
+    const double expected_s = (double)flows->packet_count / PACKETS_PER_S;
+    if (expected_s > LONG_RUN_S) {
+        cli_note("%s packets to simulate, which may take %s",
+                 text_from_count(flows->packet_count).text, text_from_seconds(expected_s).text);
+    }
+    Progress progress = progress_start();
+    const FlowsOptions options = {(uint32_t)args->threads, tables, progress_packets, &progress};
+    g_autoptr(cJSON) result = flows_run(flows, &options, error);
+    progress_end(&progress);
+    if (result == NULL) {
+        return false;
+    }
+    cli_notes(flows->setup->notes);
+    if (args->json) {
+        cli_print_json(result);
+    } else {
+        print_result(result);
+    }
+    return true;
+}
+
+static bool run(char **argv, GError **error)
+{
+    g_auto(Options) options = {0};
+    const GOptionEntry entries[] = {
+        {"pattern", 0, 0, G_OPTION_ARG_FILENAME, &options.pattern,
+         "Generate the flows: permutation, incast, all-to-all, shift or single", "NAME"},
+        {"hosts", 0, 0, G_OPTION_ARG_FILENAME, &options.hosts, "Hosts in the fabric", "N"},
+        {"bytes", 0, 0, G_OPTION_ARG_FILENAME, &options.bytes,
+         "The size of each generated flow (default 4MiB)", "SIZE"},
+        {"write-matrix", 0, 0, G_OPTION_ARG_FILENAME, &options.matrix_path,
+         "Write the pattern as a matrix that htsim reads, and simulate nothing", "FILE.cm"},
+        TABLE_OPTIONS(options.tables),
+        {0}};
+    g_auto(CliArgs) args = {0};
+    if (!cli_parse(&flows_command, argv, entries, &args, error)) {
+        return false;
+    }
+    g_autoptr(Setup) setup = load_setup(&args, &options, error);
+    if (setup == NULL || !tables_prepare(&options.tables, setup, error)) {
+        return false;
+    }
+    g_autoptr(Flows) flows = flows_prepare(setup, error);
+    if (flows == NULL) {
+        return false;
+    }
+    return options.matrix_path != NULL ? write_matrix(flows, options.matrix_path, error)
+                                       : simulate(flows, &args, &options.tables, error);
+}
+
+const Command flows_command = {
+    .name = "flows",
+    .usage = "[FILE.cm] [SETUP]",
+    .summary = "Simulate bare flows packet by packet: an htsim matrix or a pattern",
+    .details = "A node of the matrix is one NIC, and the fabric is sized for them all. Only the "
+               "wire\nis modelled, with no NCCL costs. A setup may name the flows itself, with the "
+               "keys flows.*.",
+    .example = "  weft flows --pattern permutation --hosts 128 --set network.routing=ecmp\n"
+               "  weft flows --pattern incast --hosts 128 --queues queues.csv\n"
+               "  weft flows traffic.cm --set network.topology=hyperx --json",
+    .common = CLI_SET | CLI_JSON | CLI_THREADS,
+    .max_arguments = 2,
+    .run = run,
+};
