@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* Beyond this many chunks for each hop, the time to fill a pipeline is lost in its length. */
-#define CHUNKS_PER_HOP 64
-
 Channels schedule_channels(const Schedule *schedule, int64_t channel_bytes)
 {
     const CollectiveConfig *config = schedule->config;
@@ -26,7 +23,8 @@ SimTime schedule_hop_ps(const Schedule *schedule, TransferPath path)
 {
     const CollectiveConfig *config = schedule->config;
     if (path == PATH_SCALE_UP) {
-        return config->nvlink_hop_ps + schedule->protocol->nvlink_extra_ps;
+        return config->nvlink_hop_ps +
+               time_round((double)config->nvlink_fence_ps * schedule->protocol->fence_share);
     }
     return config->nic_hop_ps + schedule->protocol->nic_extra_ps +
            (config->gpudirect ? 0 : 2 * config->staging_ps);
@@ -39,11 +37,14 @@ double schedule_link_bytes_per_s(const Schedule *schedule, TransferPath path)
                                  : machine->link_bytes_per_s * machine_nic_efficiency(machine);
 }
 
-int64_t schedule_pipeline_chunks(const Schedule *schedule, const Channels *channels, uint32_t hops)
+int64_t schedule_pipeline_chunks(const Schedule *schedule, const Channels *channels,
+                                 uint32_t wanted)
 {
-    const double grains = (double)schedule->collective->bytes / channels->count /
-                          (double)schedule->protocol->grain_bytes;
-    return (int64_t)CLAMP(ceil(grains), 1, (double)CHUNKS_PER_HOP * hops);
+    const Protocol *protocol = schedule->protocol;
+    const double bytes = (double)schedule->collective->bytes / channels->count;
+    const double chunk_bytes = CLAMP(bytes / wanted, (double)protocol->grain_bytes,
+                                     (double)protocol->pipeline_chunk_bytes);
+    return (int64_t)fmax(1, ceil(bytes / chunk_bytes - 1e-6));
 }
 
 Edge edge_new(const Schedule *schedule, TransferPath path, uint32_t connections, double bytes,

@@ -67,6 +67,12 @@ static inline double schedule_wire_bytes(const Schedule *schedule)
     return (double)schedule->collective->bytes / schedule->protocol->payload_share;
 }
 
+/* What the proxy thread takes for one message over the fabric. It posts them one by one. */
+static inline SimTime schedule_proxy_ps(const Schedule *schedule)
+{
+    return schedule->config->proxy_ps * schedule->protocol->proxy_turns;
+}
+
 /* The software latency of one hop. */
 SimTime schedule_hop_ps(const Schedule *schedule, TransferPath path);
 
@@ -130,8 +136,10 @@ EdgeHandle edge_add(const Schedule *schedule, const Edge *edge, uint32_t from, u
 void edge_depend(const Schedule *schedule, EdgeHandle before, EdgeHandle after,
                  int32_t lead_chunks);
 
-/* How many chunks a pipeline of this many hops cuts each channel's data into. */
-int64_t schedule_pipeline_chunks(const Schedule *schedule, const Channels *channels, uint32_t hops);
+/* How many chunks a chain or tree cuts each channel's data into: as wanted, as far as the protocol
+ * has chunks of that size. */
+int64_t schedule_pipeline_chunks(const Schedule *schedule, const Channels *channels,
+                                 uint32_t wanted);
 
 /* A cost whose bottleneck is busy for busy_ps of run_ps. */
 CollectiveCost cost_of_run(double run_ps, double busy_ps);
@@ -148,9 +156,11 @@ double nvls_bytes_per_s(const Schedule *schedule);
 SimTime nvls_latency_ps(const Schedule *schedule);
 
 /* What sends and all-to-alls have in common: the protocols for a message of this size, the rate
- * of one link, a message as an edge, and the time in which the receiver says that it is ready. */
+ * of one link and of the channels to one peer, a message as an edge, and the time in which the
+ * receiver says that it is ready. */
 Fit send_fit(const Schedule *schedule, double peer_bytes);
 double send_bytes_per_s(const Schedule *schedule, TransferPath path);
+double send_peer_bytes_per_s(const Schedule *schedule, double peer_bytes);
 Edge send_edge(const Schedule *schedule, TransferPath path, uint32_t connections, double bytes,
                double bytes_per_s);
 SimTime send_handshake_ps(const Schedule *schedule);

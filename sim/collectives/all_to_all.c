@@ -147,8 +147,11 @@ static Edge message_edge(const Exchange *exchange, const Phase *phase, TransferP
     const double buffer_bytes = schedule_wire_bytes(schedule);
     const double bytes = fmax(1, buffer_bytes * share);
     const double link_bytes = fmax(phase->senders, buffer_bytes * phase->link_share) * rounds;
-    Edge edge = send_edge(schedule, path, 1, bytes,
-                          send_bytes_per_s(schedule, phase->path) * bytes / link_bytes);
+    const double batch_s = fmax(
+        link_bytes / send_bytes_per_s(schedule, phase->path),
+        buffer_bytes * phase->message_share /
+            send_peer_bytes_per_s(schedule, (double)schedule->tuned_bytes * phase->message_share));
+    Edge edge = send_edge(schedule, path, 1, bytes, bytes / batch_s);
     if (exchange->pattern == PATTERN_PXN && path == PATH_FABRIC) {
         edge.latency_ps += schedule_hop_ps(schedule, PATH_SCALE_UP);
     }
@@ -289,7 +292,9 @@ static CollectiveCost build(const Schedule *schedule)
     const CollectiveCost local = phase_cost(&exchange, &exchange.local);
     CollectiveCost cost = remote.run_ps > local.run_ps ? remote : local;
     const double bytes = schedule_wire_bytes(schedule);
-    cost.launch_ps = send_handshake_ps(schedule);
+    /* A proxy posts the messages one by one. */
+    cost.launch_ps =
+        send_handshake_ps(schedule) + exchange.remote.rounds * schedule_proxy_ps(schedule);
     cost.nic_bytes =
         (int64_t)ceil(fmax(1, bytes * exchange.remote.link_share) * exchange.remote.rounds);
     cost.scale_up_bytes =

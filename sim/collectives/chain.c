@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* Enough that little of the time goes into filling the chain; our estimate. */
+enum { CHUNKS_PER_HOP = 16 };
+
 typedef struct {
     Channels channels;
     Edge fabric;
@@ -61,7 +64,8 @@ static CollectiveCost build(const Schedule *schedule)
         rate = fmin(rate, schedule_link_bytes_per_s(schedule, PATH_SCALE_UP) / lanes);
     }
     const double bytes = schedule_wire_bytes(schedule) / lanes;
-    const int64_t chunks = schedule_pipeline_chunks(schedule, &chain.channels, layout->size - 1);
+    const int64_t chunks =
+        schedule_pipeline_chunks(schedule, &chain.channels, (layout->size - 1) * CHUNKS_PER_HOP);
     chain.fabric = edge_new(schedule, PATH_FABRIC, chain.channels.connections, bytes, chunks, rate);
     chain.nvlink = edge_new(schedule, PATH_SCALE_UP, 1, bytes, chunks, rate);
     while (layout->members[chain.root] != 0) {

@@ -28,14 +28,23 @@ double machine_nic_efficiency(const Machine *machine)
     return config->nic_efficiency * fmin(1, staged_bytes_per_s / machine->link_bytes_per_s);
 }
 
+/* What the GPUs lose in getting up to speed. Behind a NIC, they stream only for as long as their
+ * NVLink does. */
+static SimTime ramp_ps(const Schedule *schedule, const CollectiveCost *cost)
+{
+    const double nvlink_s =
+        (double)cost->scale_up_bytes / machine_scale_up_bytes_per_s(schedule->machine);
+    const double streaming_ps = schedule_spans_domains(schedule)
+                                    ? nvlink_s * (double)PS_PER_S
+                                    : (double)(cost->run_ps - cost->fill_ps);
+    return time_round(sqrt((double)schedule->config->ramp_ps * streaming_ps));
+}
+
 static CollectiveCost build(const Algorithm *algorithm, const Schedule *schedule)
 {
     CollectiveCost cost = algorithm->build(schedule);
-    const double busy_ps = (double)(cost.run_ps - cost.fill_ps);
     cost.launch_ps += schedule->config->launch_ps;
-    if (schedule->protocol->ramps) {
-        cost.launch_ps += time_round(sqrt((double)schedule->config->ramp_ps * busy_ps));
-    }
+    cost.launch_ps += schedule->protocol->ramps ? ramp_ps(schedule, &cost) : 0;
     cost.algorithm = algorithm->kind;
     cost.protocol = schedule->protocol->kind;
     return cost;

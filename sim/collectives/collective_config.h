@@ -36,6 +36,7 @@ typedef struct CollectiveConfig {
     double nvlink_efficiency;
     double nvls_efficiency; /* 0 where the NVLink switch cannot reduce */
     SimTime nvlink_hop_ps;
+    SimTime nvlink_fence_ps;
     double nic_efficiency;
     SimTime nic_hop_ps;
     bool gpudirect;
@@ -56,6 +57,7 @@ typedef struct CollectiveConfig {
     double send_efficiency;
     SimTime launch_ps;
     SimTime ramp_ps;
+    SimTime proxy_ps;
 } CollectiveConfig;
 
 extern const ParamTable collective_params;

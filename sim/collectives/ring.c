@@ -16,6 +16,28 @@ typedef struct {
     uint32_t nvlink_lanes; /* that leave the busiest GPU over NVLink */
 } Ring;
 
+static int64_t loop_count(const Schedule *schedule, const Ring *ring, int64_t bytes)
+{
+    const double loop_bytes =
+        (double)schedule->protocol->ring_chunk_bytes * ring->channels.count * ring->stops;
+    return (int64_t)fmax(1, ceil((double)bytes / loop_bytes));
+}
+
+/* What a lane's channels pass on within a domain. On a ring that crosses the fabric each step also
+ * waits for a proxy to post its message. */
+static double relay_bytes_per_s(const Schedule *schedule, const Ring *ring)
+{
+    const double rate = ring->channels.lane_bytes_per_s;
+    if (ring->fabric_edges == 0) {
+        return rate;
+    }
+    const double steps = (double)loop_count(schedule, ring, schedule->tuned_bytes) * ring->stops;
+    const double step_bytes =
+        fmax(ring->slices, (double)schedule->tuned_bytes / schedule->protocol->payload_share /
+                               steps / ring->channels.lanes);
+    return step_bytes / (step_bytes / rate + time_to_s(schedule_proxy_ps(schedule)));
+}
+
 static Ring size_ring(const Schedule *schedule, uint32_t stops)
 {
     const Protocol *protocol = schedule->protocol;
@@ -30,8 +52,7 @@ static Ring size_ring(const Schedule *schedule, uint32_t stops)
     const Channels *channels = &ring.channels;
     const int64_t steps =
         (int64_t)(stops - 1) * (schedule->collective->kind == COLLECTIVE_ALL_REDUCE ? 2 : 1);
-    const double loop_bytes = (double)protocol->ring_chunk_bytes * channels->count * stops;
-    ring.hops = steps * (int64_t)fmax(1, ceil((double)schedule->collective->bytes / loop_bytes));
+    ring.hops = steps * loop_count(schedule, &ring, schedule->collective->bytes);
 
     const double bytes = schedule_wire_bytes(schedule) * (double)steps / stops / channels->lanes;
     const int64_t chunks = ring.hops * ring.slices;
@@ -47,7 +68,7 @@ static Ring size_ring(const Schedule *schedule, uint32_t stops)
     const double share =
         schedule_link_bytes_per_s(schedule, PATH_SCALE_UP) / MAX(1, ring.nvlink_lanes);
     ring.nvlink = edge_new(schedule, PATH_SCALE_UP, 1, bytes, chunks,
-                           fmin(channels->lane_bytes_per_s, share));
+                           fmin(relay_bytes_per_s(schedule, &ring), share));
     return ring;
 }
 

@@ -8,6 +8,9 @@
 #define LARGEST_LL_BYTES (16 * KIB)
 /* NCCL's chunk on NVLink; it keeps a long message from holding the link. */
 #define NVLINK_CHUNK_BYTES (512.0 * KIB)
+/* Within one domain, NCCL gives a peer more than its share of the channels only at this much each.
+ */
+#define BYTES_PER_ADDED_CHANNEL (16.0 * MIB)
 
 Fit send_fit(const Schedule *schedule, double peer_bytes)
 {
@@ -26,6 +29,16 @@ double send_bytes_per_s(const Schedule *schedule, TransferPath path)
     const CollectiveConfig *config = schedule->config;
     return config->send_efficiency * fmin(schedule_link_bytes_per_s(schedule, path),
                                           config->channels * config->channel_gb_per_s * 1e9);
+}
+
+double send_peer_bytes_per_s(const Schedule *schedule, double peer_bytes)
+{
+    const CollectiveConfig *config = schedule->config;
+    const double peers = MIN(schedule->layout->size, (uint32_t)config->peers_in_flight);
+    const double wanted = fmax(config->channels / peers, peer_bytes / BYTES_PER_ADDED_CHANNEL);
+    const double channels =
+        schedule_spans_domains(schedule) ? config->channels : CLAMP(wanted, 1, config->channels);
+    return channels * config->channel_gb_per_s * 1e9;
 }
 
 Edge send_edge(const Schedule *schedule, TransferPath path, uint32_t connections, double bytes,
@@ -126,7 +139,9 @@ static CollectiveCost build(const Schedule *schedule)
     const Census census = count_messages(schedule->layout, messages, count);
     const double bytes = schedule_wire_bytes(schedule);
     const Edge nvlink =
-        send_edge(schedule, PATH_SCALE_UP, 1, bytes, send_bytes_per_s(schedule, PATH_SCALE_UP));
+        send_edge(schedule, PATH_SCALE_UP, 1, bytes,
+                  fmin(schedule_link_bytes_per_s(schedule, PATH_SCALE_UP),
+                       send_peer_bytes_per_s(schedule, (double)schedule->tuned_bytes)));
     Edge fabric =
         send_edge(schedule, PATH_FABRIC, schedule_channels(schedule, 32 * KIB).connections, bytes,
                   send_bytes_per_s(schedule, PATH_FABRIC) / MAX(1, census.on_busiest_nic));

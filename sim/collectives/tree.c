@@ -11,7 +11,9 @@
 
 #include <math.h>
 
-enum { TREES = 2 };
+/* NCCL halves a tree's chunks only until there are a few for each hop, so at middling sizes much of
+ * the time goes into filling it. */
+enum { TREES = 2, CHUNKS_PER_HOP = 2 };
 
 typedef struct {
     Channels channels;
@@ -151,7 +153,8 @@ static CollectiveCost build_tree(const Schedule *schedule, bool chains, double l
 
     const uint32_t depth =
         g_bit_storage(layout->domain_count - 1) + (chains ? layout->largest_domain - 1 : 0);
-    const int64_t chunks = schedule_pipeline_chunks(schedule, &tree.channels, 2 * depth);
+    const int64_t chunks =
+        schedule_pipeline_chunks(schedule, &tree.channels, 2 * depth * CHUNKS_PER_HOP);
     const double bytes = schedule_wire_bytes(schedule) / lanes / TREES;
     const uint32_t connections = MAX(1, tree.channels.connections / TREES);
     tree.fabric = edge_new(schedule, PATH_FABRIC, connections, bytes, chunks, rate);
@@ -190,7 +193,10 @@ static CollectiveCost build(const Schedule *schedule)
 
 static Fit fit(const Schedule *schedule)
 {
-    return schedule->collective->kind == COLLECTIVE_ALL_REDUCE ? FIT_AUTOMATIC : FIT_NEVER;
+    if (schedule->collective->kind != COLLECTIVE_ALL_REDUCE) {
+        return FIT_NEVER;
+    }
+    return schedule_spans_domains(schedule) ? FIT_AUTOMATIC : FIT_ON_REQUEST;
 }
 
 const Algorithm tree_algorithm = {ALGORITHM_TREE, fit, build};
