@@ -1,0 +1,10 @@
+/* Predicted against measured, from the result of a validation. */
+#ifndef WEFT_REPORT_VALIDATION_FIGURE_H
+#define WEFT_REPORT_VALIDATION_FIGURE_H
+
+#include "core/json.h"
+#include "report/figure.h"
+
+Figure *validation_figure(const cJSON *result);
+
+#endif
