@@ -42,6 +42,13 @@ static GArray *distinct_prios(const Matrix *matrix)
     return prios;
 }
 
+/* A flow is split evenly over them, as far as each gets a full packet. */
+static uint32_t queue_pairs_of(const Flows *flows, const MatrixFlow *flow)
+{
+    const int64_t packets = flow->bytes / flows->setup->network.mtu_bytes;
+    return (uint32_t)CLAMP(packets, 1, flows->setup->collectives.queue_pairs);
+}
+
 static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
 {
     const MatrixFlow *flow = matrix_flow(driver->flows->matrix, index);
@@ -49,13 +56,17 @@ static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError 
     g_array_binary_search(driver->prios, &flow->prio, compare_prios, &priority);
     driver->plan->priority = (int32_t)priority;
     g_array_set_size(driver->plan->transfers, 0);
-    transfer_plan_add(driver->plan,
-                      &(Transfer){.path = PATH_FABRIC,
-                                  .source = driver->flows->host_of_node[flow->source],
-                                  .destination = driver->flows->host_of_node[flow->destination],
-                                  .flow_key = (uint64_t)flow->id,
-                                  .bytes = flow->bytes,
-                                  .chunk_bytes = flow->bytes});
+    const uint32_t parts = queue_pairs_of(driver->flows, flow);
+    for (uint32_t part = 0; part < parts; part++) {
+        const int64_t bytes = (flow->bytes + part) / parts;
+        transfer_plan_add(driver->plan,
+                          &(Transfer){.path = PATH_FABRIC,
+                                      .source = driver->flows->host_of_node[flow->source],
+                                      .destination = driver->flows->host_of_node[flow->destination],
+                                      .flow_key = (uint64_t)flow->id | (uint64_t)part << 32,
+                                      .bytes = bytes,
+                                      .chunk_bytes = bytes});
+    }
     driver->outcomes[index].start_ps = MAX(start_ps, network_now_ps(driver->network));
     driver->running++;
     return network_submit(driver->network, driver->plan, start_ps, index, &driver->handles[index],
@@ -114,9 +125,12 @@ static void measure_early_rates(Driver *driver, const GArray *completions)
     for (uint32_t i = 0; i < matrix->flows->len; i++) {
         FlowOutcome *outcome = &driver->outcomes[i];
         if (outcome->early_bytes_per_s < 0 && outcome->start_ps < now_ps) {
-            outcome->early_bytes_per_s =
-                (double)network_delivered_bytes(driver->network, driver->handles[i], 0) /
-                time_to_s(now_ps - outcome->start_ps);
+            int64_t bytes = 0;
+            for (uint32_t part = queue_pairs_of(driver->flows, matrix_flow(matrix, i));
+                 part-- > 0;) {
+                bytes += network_delivered_bytes(driver->network, driver->handles[i], part);
+            }
+            outcome->early_bytes_per_s = (double)bytes / time_to_s(now_ps - outcome->start_ps);
         }
     }
     driver->any_ended = true;

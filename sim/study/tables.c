@@ -106,11 +106,12 @@ static GString *queues_table(const Topology *topology, const GArray *samples)
 
 static GString *rates_table(const GArray *samples)
 {
-    GString *out = g_string_new("time_us,flow,source,destination,gbps\n");
+    GString *out = g_string_new("time_us,flow,part,source,destination,gbps\n");
     for (guint i = 0; samples != NULL && i < samples->len; i++) {
         const RateSample *sample = &g_array_index(samples, RateSample, i);
         csv_add_number(out, time_to_us(sample->time_ps));
         csv_add_number(out, (double)sample->tag);
+        csv_add_number(out, sample->transfer);
         csv_add_number(out, sample->source);
         csv_add_number(out, sample->destination);
         csv_add_number(out, rounded(sample->gbps));
