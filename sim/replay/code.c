@@ -7,6 +7,7 @@
 typedef struct {
     const Roster *roster;
     const Code *code;
+    const bool *vanishes; /* by communicator */
     uint32_t job;
     bool keep_pieces;
     GArray *out; /* Instruction */
@@ -75,6 +76,14 @@ static const CollectiveCost *first_cost(const Compiler *compiler, const Op *op, 
     return *action < comm->actions->len ? &roster->groups[comm->first_group].costs[*action] : NULL;
 }
 
+static void fold_compute(Compiler *compiler, const Op *op)
+{
+    const Instruction alone = {.target = NO_COMM,
+                               .lead_ps = op->compute_ps,
+                               .squares_ps2 = (double)op->compute_ps * (double)op->compute_ps};
+    fold_op(compiler, op, &alone);
+}
+
 static double compile_collective(Compiler *compiler, const Op *op)
 {
     const Roster *roster = compiler->roster;
@@ -86,7 +95,9 @@ static double compile_collective(Compiler *compiler, const Op *op)
         return 0;
     }
     const SimTime length_ps = cost_total_ps(cost);
-    if (roster->comms[comm].foldable) {
+    if (compiler->vanishes[comm]) {
+        fold_compute(compiler, op);
+    } else if (roster->comms[comm].foldable) {
         const double taken_ps =
             roster->replay->config->overlap_slowdown * (double)MIN(length_ps, op->compute_ps);
         next.exposed_ps = MAX(length_ps - op->compute_ps, time_round(taken_ps));
@@ -131,11 +142,7 @@ static Routine compile_block(Compiler *compiler, const Block *block)
         } else if (op->kind == OP_COLLECTIVE) {
             routine.length_ps += compile_collective(compiler, op);
         } else if (op->kind == OP_COMPUTE) {
-            const Instruction alone = {.target = NO_COMM,
-                                       .lead_ps = op->compute_ps,
-                                       .squares_ps2 =
-                                           (double)op->compute_ps * (double)op->compute_ps};
-            fold_op(compiler, op, &alone);
+            fold_compute(compiler, op);
         } else {
             const Instruction next = {
                 .kind = op->kind, .target = op->target, .compute_ps = op->compute_ps, .op = op};
@@ -147,8 +154,22 @@ static Routine compile_block(Compiler *compiler, const Block *block)
     return routine;
 }
 
-Code *code_compile(const Roster *roster, GError **error)
+static bool *find_vanishing(const Roster *roster, const Classes *classes)
 {
+    bool *vanishes = g_new0(bool, roster->comm_count + 1);
+    for (uint32_t comm = 0; classes != NULL && comm < roster->comm_count; comm++) {
+        vanishes[comm] = true;
+    }
+    for (uint32_t class = 0; classes != NULL && class < classes->groups.count; class ++) {
+        vanishes[roster->groups[classes->groups.first[class]].comm] &=
+            classes->member_counts[class] == 1;
+    }
+    return vanishes;
+}
+
+Code *code_compile(const Roster *roster, const Classes *free_classes, GError **error)
+{
+    g_autofree bool *vanishes = find_vanishing(roster, free_classes);
     const Replay *replay = roster->replay;
     g_autoptr(Code) code = g_new0(Code, 1);
     code->first_routine = g_new(uint32_t, replay->job_count);
@@ -159,7 +180,11 @@ Code *code_compile(const Roster *roster, GError **error)
     code->routines = g_new0(Routine, code->routine_count + 1);
     for (uint32_t job = 0; job < replay->job_count; job++) {
         const Trace *trace = replay->jobs[job].trace;
-        Compiler compiler = {roster, code, job, replay->observer.span != NULL, NULL};
+        Compiler compiler = {.roster = roster,
+                             .code = code,
+                             .vanishes = vanishes,
+                             .job = job,
+                             .keep_pieces = replay->observer.span != NULL && free_classes == NULL};
         for (uint32_t block = 0; block < trace->blocks->len; block++) {
             Routine *routine = &code->routines[code->first_routine[job] + block];
             *routine = compile_block(&compiler, trace_block(trace, block));

@@ -4,7 +4,7 @@
 #ifndef WEFT_REPLAY_CODE_H
 #define WEFT_REPLAY_CODE_H
 
-#include "replay/roster.h"
+#include "replay/classes.h"
 
 #define NO_COMM UINT32_MAX
 
@@ -42,7 +42,9 @@ typedef struct {
     uint32_t *first_routine; /* by job */
 } Code;
 
-Code *code_compile(const Roster *roster, GError **error);
+/* With `free_classes` the code is for free communication on those classes: a collective whose
+ * members are all of one class then needs no meeting, and folds away. */
+Code *code_compile(const Roster *roster, const Classes *free_classes, GError **error);
 void code_free(Code *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Code, code_free)
 

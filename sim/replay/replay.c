@@ -27,6 +27,14 @@ static Timing *run_packets(const Execution *analytic, const Timing *ideal, int64
     return timing;
 }
 
+static Timing *run_free(const Roster *roster, const Classes *classes, GError **error)
+{
+    g_autoptr(Code) code = code_compile(roster, classes, error);
+    const Execution execution = {
+        .roster = roster, .code = code, .classes = classes, .free_communication = true};
+    return code == NULL ? NULL : execute(&execution, error);
+}
+
 /* Rounds the running sum, so that the parts add up to the total exactly. */
 static void share_out(const JobTiming *timing, JobOutcome *job)
 {
@@ -96,14 +104,12 @@ static ReplayOutcome *run_at_fidelity(const Execution *analytic, const Timing *i
 ReplayOutcome *replay_run(const Replay *replay, GError **error)
 {
     g_autoptr(Roster) roster = roster_new(replay, error);
-    g_autoptr(Code) code = roster == NULL ? NULL : code_compile(roster, error);
+    g_autoptr(Code) code = roster == NULL ? NULL : code_compile(roster, NULL, error);
     if (code == NULL) {
         return NULL;
     }
     g_autoptr(Classes) classes = classes_new(roster, NULL);
-    const Execution no_network = {
-        .roster = roster, .code = code, .classes = classes, .free_communication = true};
-    g_autoptr(Timing) instant = execute(&no_network, error);
+    g_autoptr(Timing) instant = run_free(roster, classes, error);
     if (instant == NULL) {
         return NULL;
     }

@@ -300,11 +300,8 @@ static inline bool run_alone(Timelines *all, Stream *stream, const Instruction *
     }
     if (stretch) {
         run_together(all, stream, instruction, lead);
-    } else if (all->execution->free_communication) {
-        const SimTime length_ps = beside_ps(all, stream->timeline, instruction);
-        *lead = (Lead){lead->total_ps + length_ps, lead->compute_ps + length_ps};
     }
-    return stretch || all->execution->free_communication;
+    return stretch;
 }
 
 static void advance(Timelines *all, Stream *stream)

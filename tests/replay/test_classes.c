@@ -6,7 +6,7 @@
 
 static Timing *run_with(const Roster *roster, const Classes *classes)
 {
-    g_autoptr(Code) code = code_compile(roster, NULL);
+    g_autoptr(Code) code = code_compile(roster, NULL, NULL);
     const Execution execution = {.roster = roster, .code = code, .classes = classes};
     g_autoptr(GError) error = NULL;
     Timing *timing = execute(&execution, &error);
