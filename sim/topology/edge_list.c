@@ -1,13 +1,16 @@
-/* A plain edge list: a link a line, "NAME NAME [RATE [DELAY]]", under an optional header row.
+/* A plain edge list: a link a line, "NAME NAME [RATE [DELAY]]", or a table with a header row.
  * Names such as h3, host3, gpu3 or nic3 are hosts; where there are none, the nodes with one link
  * are. Hosts and switches are each numbered in the natural order of their names. */
 #include "topology/fabric_file.h"
 
+#include "core/csv.h"
 #include "core/text.h"
 
 #include <string.h>
 
 typedef enum { FROM, TO, RATE, DELAY, COLUMN_COUNT } Column;
+
+enum { TITLE_LINES_MAX = 20 };
 
 typedef struct {
     const char *name;
@@ -39,11 +42,13 @@ static const Heading headings[] = {
     {"latency_us", DELAY, 1e6},
 };
 
-typedef struct {
+typedef struct Node {
     char *name; /* lower case */
     uint32_t degree;
     uint32_t number; /* among hosts or switches */
     bool is_host;
+    struct Node *parent; /* towards the root of its connected part */
+    bool part_has_host;
 } Node;
 
 typedef struct {
@@ -53,10 +58,6 @@ typedef struct {
 } Edge;
 
 typedef struct {
-    uint32_t place[COLUMN_COUNT]; /* on a line; past its end if absent */
-    double unit[COLUMN_COUNT];
-    uint32_t width;
-    bool has_header;
     GHashTable *node_of_name;
     GPtrArray *nodes;
     GArray *edges;
@@ -78,32 +79,6 @@ static const Heading *find_heading(const char *word)
     return NULL;
 }
 
-static bool is_header(const WordReader *reader)
-{
-    return find_heading(word_at(reader, 0)) != NULL && find_heading(word_at(reader, 1)) != NULL;
-}
-
-static bool read_header(List *list, const WordReader *reader, GError **error)
-{
-    memset(list->place, 0xff, sizeof list->place);
-    list->width = reader->words->len;
-    list->has_header = true;
-    for (uint32_t i = 0; i < list->width; i++) {
-        const Heading *heading = find_heading(word_at(reader, i));
-        if (heading == NULL || list->place[heading->column] < i) {
-            return fail_input(
-                error,
-                "the column \"%.40s\" is unknown or repeated: they are from, to, gbps "
-                "and delay_ns",
-                word_at(reader, i));
-        }
-        list->place[heading->column] = i;
-        list->unit[heading->column] = heading->unit;
-    }
-    return MAX(list->place[FROM], list->place[TO]) < list->width ||
-           fail_input(error, "the header needs the columns from and to");
-}
-
 static Node *node_named(List *list, const char *word)
 {
     g_autofree char *name = g_ascii_strdown(word, -1);
@@ -118,34 +93,134 @@ static Node *node_named(List *list, const char *word)
     return node;
 }
 
-static bool read_edge(List *list, const WordReader *reader, GError **error)
+static bool add_edge(List *list, const char *from, const char *to, Edge edge, GError **error)
 {
-    uint32_t width = reader->words->len;
-    width -= strcmp(word_at(reader, width - 1), "{}") == 0; /* NetworkX's empty attributes */
-    if (list->has_header && width != list->width) {
-        return fail_input(error, "it has %u values, but the header has %u", width, list->width);
-    }
-    if (width < 2 || width > list->width) {
-        return fail_input(error, "a link is \"NAME NAME [RATE [DELAY]]\", as in \"h0 leaf0 400Gbps "
-                                 "50ns\"");
-    }
     if (list->edges->len == FILE_LINKS_MAX) {
         return fail_input(error, "more than the limit of %d links", FILE_LINKS_MAX);
     }
+    if (*from == '\0' || *to == '\0') {
+        return fail_input(error, "a link needs the names of both its ends");
+    }
+    edge.ends[0] = node_named(list, from);
+    edge.ends[1] = node_named(list, to);
+    g_array_append_val(list->edges, edge);
+    return edge.ends[0] != edge.ends[1] || fail_input(error, "\"%.40s\" is linked to itself", from);
+}
+
+static bool read_line(List *list, const WordReader *reader, GError **error)
+{
+    uint32_t width = reader->words->len;
+    width -= strcmp(word_at(reader, width - 1), "{}") == 0; /* NetworkX's empty attributes */
+    if (width < 2 || width > COLUMN_COUNT) {
+        return fail_input(error, "a link is \"NAME NAME [RATE [DELAY]]\", as in \"h0 leaf0 400Gbps "
+                                 "50ns\"");
+    }
     Edge edge = {.line = reader->line};
-    if ((list->place[RATE] < width &&
-         !fabric_file_rate(word_at(reader, list->place[RATE]), list->unit[RATE], &edge.link.gbps,
-                           error)) ||
-        (list->place[DELAY] < width &&
-         !fabric_file_delay(word_at(reader, list->place[DELAY]), list->unit[DELAY],
-                            &edge.link.delay_ps, error))) {
+    return (width <= RATE || fabric_file_rate(word_at(reader, RATE), 1, &edge.link.gbps, error)) &&
+           (width <= DELAY ||
+            fabric_file_delay(word_at(reader, DELAY), PS_PER_NS, &edge.link.delay_ps, error)) &&
+           add_edge(list, word_at(reader, FROM), word_at(reader, TO), edge, error);
+}
+
+static bool read_lines(List *list, const char *text, GError **error)
+{
+    g_auto(WordReader) reader = word_reader_new(g_strdup(text));
+    while (word_reader_next(&reader)) {
+        if (!read_line(list, &reader, error)) {
+            g_prefix_error(error, "line %u: ", reader.line);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Fills in what a header row near the top calls the two ends; false if there is none. */
+static bool find_header(const char *text, const char **ends)
+{
+    g_auto(WordReader) reader = word_reader_new(g_strdup(text));
+    for (int line = 0; line < TITLE_LINES_MAX && word_reader_next(&reader); line++) {
+        ends[FROM] = ends[TO] = NULL;
+        for (uint32_t i = 0; i < reader.words->len; i++) {
+            const Heading *heading = find_heading(word_at(&reader, i));
+            if (heading != NULL && heading->column <= TO) {
+                ends[heading->column] = heading->name;
+            }
+        }
+        if (ends[FROM] != NULL && ends[TO] != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    CsvTable *table;
+    int columns[COLUMN_COUNT]; /* -1 if absent */
+    double units[COLUMN_COUNT];
+} Sheet;
+
+static bool find_columns(Sheet *sheet, GString *note, GError **error)
+{
+    for (int i = 0; i < csv_column_count(sheet->table); i++) {
+        const char *name = csv_column_name(sheet->table, i);
+        const Heading *heading = find_heading(name);
+        if (heading == NULL && *name != '\0') {
+            g_string_append_printf(note, "%sthe column \"%.40s\" is not read",
+                                   note->len > 0 ? "; " : "", name);
+        } else if (heading != NULL && sheet->columns[heading->column] >= 0) {
+            return fail_input(error, "the column \"%.40s\" repeats another", name);
+        } else if (heading != NULL) {
+            sheet->columns[heading->column] = i;
+            sheet->units[heading->column] = heading->unit;
+        }
+    }
+    return true;
+}
+
+/* The cell, with any number in it spelled plainly; NULL if it is blank. The caller frees it. */
+static char *quantity_in(const Sheet *sheet, uint32_t row, Column column)
+{
+    const int index = sheet->columns[column];
+    double number = 0;
+    if (*csv_cell(sheet->table, row, index) == '\0') {
+        return NULL;
+    }
+    return g_strdup(csv_number(sheet->table, row, index, &number, NULL)
+                        ? text_from_double(number).text
+                        : csv_cell(sheet->table, row, index));
+}
+
+static bool read_row(List *list, const Sheet *sheet, uint32_t row, GError **error)
+{
+    Edge edge = {.line = csv_line(sheet->table, row)};
+    g_autofree char *rate = quantity_in(sheet, row, RATE);
+    g_autofree char *delay = quantity_in(sheet, row, DELAY);
+    return (rate == NULL || fabric_file_rate(rate, sheet->units[RATE], &edge.link.gbps, error)) &&
+           (delay == NULL ||
+            fabric_file_delay(delay, sheet->units[DELAY], &edge.link.delay_ps, error)) &&
+           add_edge(list, csv_cell(sheet->table, row, sheet->columns[FROM]),
+                    csv_cell(sheet->table, row, sheet->columns[TO]), edge, error);
+}
+
+static bool read_table(List *list, const char *text, const char *const *ends, GString *note,
+                       GError **error)
+{
+    g_autoptr(GRegex) spaces = g_regex_new("(?<=\\S) +(?=\\S)", 0, 0, NULL);
+    g_autofree char *parted = strpbrk(text, ",;\t|") != NULL
+                                  ? g_strdup(text)
+                                  : g_regex_replace_literal(spaces, text, -1, 0, "\t", 0, NULL);
+    g_autoptr(CsvTable) table = csv_parse(parted, "as a table", ends, error);
+    Sheet sheet = {.table = table, .columns = {-1, -1, -1, -1}};
+    if (table == NULL || !find_columns(&sheet, note, error)) {
         return false;
     }
-    edge.ends[0] = node_named(list, word_at(reader, list->place[FROM]));
-    edge.ends[1] = node_named(list, word_at(reader, list->place[TO]));
-    g_array_append_val(list->edges, edge);
-    return edge.ends[0] != edge.ends[1] ||
-           fail_input(error, "\"%.40s\" is linked to itself", edge.ends[0]->name);
+    for (uint32_t row = 0; row < csv_row_count(table); row++) {
+        if (!read_row(list, &sheet, row, error)) {
+            g_prefix_error(error, "line %u: ", csv_line(table, row));
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool names_a_host(const char *name)
@@ -202,6 +277,44 @@ static void number_nodes(const List *list, FabricFile *file)
     }
 }
 
+static Node *root_of(Node *node)
+{
+    while (node->parent != NULL) {
+        node->parent = node->parent->parent != NULL ? node->parent->parent : node->parent;
+        node = node->parent;
+    }
+    return node;
+}
+
+/* Catches a title or a total that reads as a link, and points out what may be a misspelt name. */
+static bool check_strays(const List *list, GString *note, GError **error)
+{
+    for (guint i = 0; i < list->edges->len; i++) {
+        Node *const *ends = g_array_index(list->edges, Edge, i).ends;
+        Node *root = root_of(ends[0]);
+        Node *other = root_of(ends[1]);
+        root->part_has_host |= other->part_has_host || ends[0]->is_host || ends[1]->is_host;
+        other->parent = other == root ? NULL : root;
+    }
+    const Node *dead_end = NULL;
+    for (guint i = 0; i < list->edges->len; i++) {
+        const Edge *edge = &g_array_index(list->edges, Edge, i);
+        if (!root_of(edge->ends[0])->part_has_host) {
+            return fail_input(error, "line %u: nothing joins \"%.40s\" to any host", edge->line,
+                              edge->ends[0]->name);
+        }
+        for (int end = 0; end < 2; end++) {
+            dead_end = edge->ends[end]->degree == 1 && !edge->ends[end]->is_host ? edge->ends[end]
+                                                                                 : dead_end;
+        }
+    }
+    if (dead_end != NULL) {
+        g_string_append_printf(note, "%sthe switch \"%.40s\" has only one link",
+                               note->len > 0 ? "; " : "", dead_end->name);
+    }
+    return true;
+}
+
 static bool add_links(const List *list, FabricFile *file, GError **error)
 {
     if (file->host_count < 2) {
@@ -226,24 +339,17 @@ static bool add_links(const List *list, FabricFile *file, GError **error)
     return true;
 }
 
-bool edge_list_read(WordReader *reader, FabricFile *file, GError **error)
+bool edge_list_read(const char *text, FabricFile *file, GError **error)
 {
     g_autoptr(GHashTable) node_of_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
-    List list = {.place = {FROM, TO, RATE, DELAY},
-                 .unit = {[RATE] = 1, [DELAY] = PS_PER_NS},
-                 .width = COLUMN_COUNT,
-                 .node_of_name = node_of_name,
-                 .nodes = nodes,
-                 .edges = edges};
-    do {
-        if (is_header(reader) ? !read_header(&list, reader, error)
-                              : !read_edge(&list, reader, error)) {
-            g_prefix_error(error, "line %u: ", reader->line);
-            return false;
-        }
-    } while (word_reader_next(reader));
+    List list = {node_of_name, nodes, edges};
+    const char *ends[] = {NULL, NULL, NULL};
+    if (find_header(text, ends) ? !read_table(&list, text, ends, file->note, error)
+                                : !read_lines(&list, text, error)) {
+        return false;
+    }
     number_nodes(&list, file);
-    return add_links(&list, file, error);
+    return add_links(&list, file, error) && check_strays(&list, file->note, error);
 }

@@ -21,6 +21,7 @@ static double quantity(const char *word, const Unit *units, double bare_scale)
     if (suffix == word || strpbrk(word, "xX") != NULL) {
         return __builtin_nan("");
     }
+    suffix += strspn(suffix, " ");
     if (*suffix == '\0' && bare_scale > 0) {
         return number * bare_scale;
     }

@@ -27,9 +27,9 @@ typedef struct {
 /* Whether the first line is SimAI's, or that of the older ns-3 RDMA simulators. */
 bool simai_topology_matches(const WordReader *reader);
 
-/* Both start on the first line that has words. Errors name the line, but not the file. */
+/* The reader is on the first line that has words. Errors name the line, but not the file. */
 bool simai_topology_read(WordReader *reader, FabricFile *file, GError **error);
-bool edge_list_read(WordReader *reader, FabricFile *file, GError **error);
+bool edge_list_read(const char *text, FabricFile *file, GError **error);
 
 /* "400Gbps", "50GB/s"; "0.5us". A bare number is of the unit given, or refused if that is 0. */
 bool fabric_file_rate(const char *word, double bare_gbps, double *gbps, GError **error);

@@ -3,7 +3,7 @@
 #include "topology/fabric_file.h"
 #include "topology/family.h"
 
-#define FILE_MAX_BYTES (128 * MIB)
+#define FILE_MAX_BYTES (64 * MIB)
 #define UNREACHED UINT32_MAX
 
 static void fabric_file_clear(FabricFile *file)
@@ -49,15 +49,16 @@ static bool read_file(const char *path, FabricFile *file, GError **error)
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return fail_input(error, "network.file %s is not a regular file", path);
     }
-    g_auto(WordReader) reader = word_reader_new(text_read(path, FILE_MAX_BYTES, error));
-    if (reader.text == NULL) {
+    g_autofree char *text = text_read(path, FILE_MAX_BYTES, error);
+    if (text == NULL) {
         return false;
     }
+    g_auto(WordReader) reader = word_reader_new(g_strdup(text));
     if (!word_reader_next(&reader)) {
         return fail_input(error, "%s: it holds no links", path);
     }
     const bool read = simai_topology_matches(&reader) ? simai_topology_read(&reader, file, error)
-                                                      : edge_list_read(&reader, file, error);
+                                                      : edge_list_read(text, file, error);
     if (!read || !check_ports(file, error)) {
         g_prefix_error(error, "%s: ", path);
         return false;
@@ -195,10 +196,11 @@ static char *wire(const TopologyConfig *config, G_GNUC_UNUSED const Server *serv
         }
     }
     if (rated) {
-        wiring_set_note(wiring,
-                        g_strdup_printf("%s: its rates stand in place of network.link_gbps%s%s",
-                                        config->file, file.note->len > 0 ? ", and " : "",
-                                        file.note->str));
+        g_string_append_printf(file.note, "%sits rates stand in place of network.link_gbps",
+                               file.note->len > 0 ? "; " : "");
+    }
+    if (file.note->len > 0) {
+        wiring_set_note(wiring, g_strdup_printf("%s: %s", config->file, file.note->str));
     }
     return g_strdup_printf("%u hosts on %u %s in %u %s", file.host_count, file.switch_count,
                            file.switch_count == 1 ? "switch" : "switches", tiers,

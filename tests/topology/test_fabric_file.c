@@ -74,6 +74,9 @@ static void test_edge_lists_as_people_write_them(void)
         "\xef\xbb\xbf# lab\r\n\r\nHost2\tA\t400\r\nb  HOST10  100G # slow\r\nA B\r\n",
         "gbps;Source;Target\n400;\"gpu-2\";a\n100;gpu-10;b\n400;a;b",
         "from,to,rate,delay_us\n2,20,400,0.05\n10,30,100,0.05\n20,30,400,0.15\n",
+        "Lab fabric\n\nfrom;to;delay_us;gbps;remarks\nh2;leaf a;0,05;;new\nh10;b;0,05;100;\n"
+        "leaf a;b;0,15;400 Gb/s;\n",
+        "src  dst  gbps\nh2   a    400\nh10  b    100\na    b    400\n",
         "2 20 400\n10 30 100\n20 30 {}\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
@@ -124,8 +127,9 @@ static void test_refusals(void)
     file_refused("h0 a\nh1 h0\n", "", "line 2: \"h1\" and \"h0\" are both hosts");
     file_refused("h0 a\nh1 a\na a\n", "", "linked to itself");
     file_refused("a b\nb c\nc a\n", "", "fewer than two hosts");
-    file_refused("from,to,colour\n", "", "\"colour\"");
-    file_refused("from,to,gbps,delay_ns\nh0,a,,50\n", "", "3 values, but the header has 4");
+    file_refused("Our fabric\nh0 a\nh1 a\n", "", "line 1: nothing joins \"our\" to any host");
+    file_refused("from,to,gbps\nh0,,50\n", "", "line 2: a link needs the names");
+    file_refused("from,to,gbps,rate\nh0,a,50,50\n", "", "repeats another");
     file_refused("h0 a\nh1 a\n", "network.rails=true", "not wired by rails");
     fabric_refused("network.topology=file", "network.file is not given");
 }
