@@ -12,7 +12,7 @@
 #define LARGEST_MICRO_BATCH 8
 /* Tuned runs save memory in ways that cost next to no time and that we do not model (recomputing
  * norms and activation functions, 16-bit gradients and moments). So an estimate may pass a GPU's
- * memory by this factor before layers are taken to be recomputed. */
+ * memory by this factor before more is taken to be recomputed or sharded. */
 #define MEMORY_MARGIN 1.5
 #define USUAL_NIC_GBPS 400.0
 #define A100_NIC_GBPS 200.0
@@ -98,10 +98,11 @@ static bool copy_cells(const Row *row, GError **error)
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-        const char *word = cell(row, words[i].column);
+        g_autofree char *word = g_ascii_strdown(cell(row, words[i].column), -1);
+        const bool fp8 = strcmp(words[i].column, "precision") == 0 && strstr(word, "fp8") != NULL;
         if (!is_blank(row, words[i].column)) {
             document_set(row->document, words[i].key, "%s",
-                         text_same_name(word, "mxfp8") ? "fp8" : word);
+                         fp8 ? "fp8" : cell(row, words[i].column));
         }
     }
     return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
@@ -214,6 +215,9 @@ static bool choose_habits(const Row *row, GError **error)
     if (layout->stack == STACK_UNFUSED && is_blank(row, "precision")) {
         document_set(row->document, "precision", "fp16");
     }
+    if (layout->stack == STACK_FUSED) {
+        document_set(row->document, "model.tied_embeddings", "false");
+    }
     if (layout->stack == STACK_FUSED && layout->tp > 1 && layout->sequence_parallel != false) {
         document_set(row->document, "overlap.tp", "true");
     }
@@ -253,16 +257,31 @@ static double analytic_step_s(const Document *document, Choice choice)
     return json_number_at(result, "step_time_s", INFINITY);
 }
 
-/* The memory needed over the memory there is; infinite where the choice is no layout at all. */
-static double fullness(const Workload *given, Choice choice)
+/* Infinite where the choice is no layout at all. */
+static MemoryUse memory_with(const Workload *given, Choice choice)
 {
     Workload workload = *given;
     workload.layout.micro_batch = choice.micro_batch;
     workload.layout.vpp = choice.vpp;
     workload.layout.recompute = choice.recompute;
-    return workload_resolve(&workload, NULL)
-               ? workload_summarize(&workload).memory.total_bytes / (workload.gpu.memory_gb * 1e9)
-               : INFINITY;
+    return workload_resolve(&workload, NULL) ? workload_summarize(&workload).memory
+                                             : (MemoryUse){.total_bytes = INFINITY};
+}
+
+static bool has_room(const Workload *given, double bytes, double margin)
+{
+    return bytes <= margin * given->gpu.memory_gb * 1e9;
+}
+
+/* No column gives the sharding. Where the model's state alone is too large, it was FSDP. */
+static void choose_sharding(const Row *row, Workload *given, Choice choice)
+{
+    const MemoryUse use = memory_with(given, choice);
+    if (given->layout.sharding == PARAM_AUTO && isfinite(use.total_bytes) &&
+        !has_room(given, use.total_bytes - use.activations_bytes, MEMORY_MARGIN)) {
+        given->layout.sharding = SHARD_PARAMETERS;
+        document_set(row->document, "parallel.sharding", "parameters");
+    }
 }
 
 /* Chunks are of equal size; the embedding and the loss may each stand in for a layer. */
@@ -282,11 +301,11 @@ static Choice search(const Row *row, const Workload *given, Choice plainest)
     double best_s = INFINITY;
     Choice choice = plainest;
     do {
-        const double room = choice.micro_batch == plainest.micro_batch ? MEMORY_MARGIN : 1;
+        const double margin = choice.micro_batch == plainest.micro_batch ? MEMORY_MARGIN : 1;
         choice.vpp = plainest.vpp;
         do {
             if ((choice.vpp == plainest.vpp || interleaves_evenly(given, choice.vpp)) &&
-                fullness(given, choice) <= room) {
+                has_room(given, memory_with(given, choice).total_bytes, margin)) {
                 const double step_s = analytic_step_s(row->document, choice);
                 best = step_s < best_s ? choice : best;
                 best_s = MIN(best_s, step_s);
@@ -308,8 +327,9 @@ static bool fill_unknowns(const Row *row, GError **error)
     const bool any_recompute = is_blank(row, "recompute");
     Choice choice = {MAX(1, given.layout.micro_batch), given.layout.vpp,
                      any_recompute ? RECOMPUTE_NONE : given.layout.recompute};
+    choose_sharding(row, &given, choice);
     while (any_recompute && choice.recompute < RECOMPUTE_FULL &&
-           fullness(&given, choice) > MEMORY_MARGIN) {
+           !has_room(&given, memory_with(&given, choice).total_bytes, MEMORY_MARGIN)) {
         choice.recompute++;
     }
     const bool open = is_blank(row, "micro_batch") || is_blank(row, "vpp");

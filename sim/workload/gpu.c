@@ -16,16 +16,16 @@ static const Param params[] = {
      "One GPU's peak memory bandwidth in TB/s, from its data sheet."},
     {"node.sms", PARAM_INT, FIELD(sms), "132", 1, 1e6, NULL,
      "One GPU's streaming multiprocessors, which a small matrix product cannot all fill."},
-    {"node.matmul_efficiency", PARAM_REAL, FIELD(matmul_efficiency), "0.68", 0.001, 1, NULL,
+    {"node.matmul_efficiency", PARAM_REAL, FIELD(matmul_efficiency), "0.64", 0.001, 1, NULL,
      "The share of the 16-bit peak that large matrix products sustain in training (calibrated)."},
-    {"node.fp8_efficiency", PARAM_REAL, FIELD(fp8_efficiency), "0.62", 0.001, 1, NULL,
+    {"node.fp8_efficiency", PARAM_REAL, FIELD(fp8_efficiency), "0.6", 0.001, 1, NULL,
      "The share of the FP8 peak that large matrix products sustain in training (calibrated)."},
     {"node.attention_efficiency", PARAM_REAL, FIELD(attention_efficiency), "0.5", 0.001, 1, NULL,
-     "The share of the 16-bit peak that flash attention sustains (calibrated)."},
-    {"node.memory_efficiency", PARAM_REAL, FIELD(memory_efficiency), "0.87", 0.001, 1, NULL,
-     "The share of the peak memory bandwidth that a copy reaches (Azure AI Benchmarking Guide)."},
+     "The share of the 16-bit peak that flash attention sustains (an assumption)."},
+    {"node.memory_efficiency", PARAM_REAL, FIELD(memory_efficiency), "0.56", 0.001, 1, NULL,
+     "The share of the peak memory bandwidth that memory-bound kernels reach (calibrated)."},
     {"node.kernel_us", PARAM_US, FIELD(kernel_ps), "5", 0, 1e6, NULL,
-     "What every kernel costs beyond its work, to start and to drain."},
+     "What every kernel costs beyond its work, to start and to drain (an assumption)."},
 };
 
 const ParamTable gpu_params = {params, G_N_ELEMENTS(params)};

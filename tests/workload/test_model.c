@@ -20,6 +20,7 @@ static void test_parameters(void)
         {"model=mixtral-8x7b", 46702792704, 12879925248},
         {"model=deepseek-v3", 671026404352, 37552282624},
         {"model=qwen3-235b", 235093634560 - 94 * 256, 22190763520 - 94 * 256},
+        {"model=qwen3-30b", 30532122624 - 48 * 256, 3353032704 - 48 * 256},
         {"model=gpt-7b model.layers=12 model.hidden=768 model.ffn=3072 model.heads=12 "
          "model.vocab=50257 model.positions=1024",
          124439808, 124439808},
