@@ -49,8 +49,9 @@ static bool run(char **argv, GError **error)
     if (report == NULL) {
         return false;
     }
-    for (guint i = 0; i < report->warnings->len; i++) {
-        cli_note("%s", (const char *)report->warnings->pdata[i]);
+    cli_notes(report->warnings);
+    for (guint i = 0; !args.json && i < report->findings->len; i++) {
+        printf("- %s\n", cli_defuse(report->findings->pdata[i]));
     }
     if (!report_write(report, error)) {
         return false;
@@ -58,13 +59,10 @@ static bool run(char **argv, GError **error)
     g_autofree char *page = g_build_filename(report->directory, "report.html", NULL);
     if (args.json) {
         print_json(report, page);
-        return true;
+    } else {
+        printf("Wrote %s and %u figure%s.\n", page, report->figures->len,
+               report->figures->len == 1 ? "" : "s");
     }
-    for (guint i = 0; i < report->findings->len; i++) {
-        printf("- %s\n", (const char *)report->findings->pdata[i]);
-    }
-    printf("Wrote %s and %u figure%s.\n", page, report->figures->len,
-           report->figures->len == 1 ? "" : "s");
     return true;
 }
 

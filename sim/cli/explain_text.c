@@ -13,7 +13,8 @@
 void progress_trials(void *data, const char *stage, uint32_t done, uint32_t total)
 {
     Progress *progress = data;
-    progress_show(progress, (double)done / total, "%s: %u of %u", stage, done, total);
+    /* Stages and runs differ too much in length to tell the time left. */
+    progress_show(progress, 0, "%s: %u of %u", stage, done, total);
 }
 
 static char *describe_part(const cJSON *part)

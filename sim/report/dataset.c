@@ -150,6 +150,19 @@ Texts *dataset_swept_columns(const Dataset *dataset)
     return swept;
 }
 
+Texts *dataset_grouping_columns(const Dataset *dataset)
+{
+    Texts *columns = dataset_swept_columns(dataset);
+    for (guint i = columns->len; i-- > 0;) {
+        g_autoptr(Texts) values = rows_values(dataset->rows, columns->pdata[i]);
+        if (values->len > DATASET_GROUPS_MAX &&
+            !rows_have_numbers(dataset->rows, columns->pdata[i])) {
+            g_ptr_array_remove_index(columns, i);
+        }
+    }
+    return columns;
+}
+
 static const Cell *find_cell(const Row *row, const char *column)
 {
     for (; row != NULL && column != NULL; row = row->parent) {

@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#define DATASET_GROUPS_MAX 12
+
 typedef struct Row Row;
 
 /* Of Row. A selection borrows its rows from the dataset. */
@@ -29,8 +31,8 @@ typedef struct {
 Dataset *dataset_read(const char *path, const Row *parent, GError **error);
 Dataset *dataset_parse(const char *text, const char *name, GError **error);
 
-/* A copy in which replicates, the runs of one case and topology, are one row of their means. Such
- * a row has the texts of the first of them, but for its name and seed. */
+/* A copy in which replicates, the runs of one case that differ only in their seed, are one row of
+ * their means. Such a row has the texts of the first of them, but for its name and seed. */
 Dataset *dataset_fold_seeds(const Dataset *runs);
 
 void dataset_free(Dataset *dataset);
@@ -46,6 +48,9 @@ Texts *dataset_setup_columns(const Dataset *dataset);
 
 /* Those of them that the sweep added as axes, and that take more than one value. */
 Texts *dataset_swept_columns(const Dataset *dataset);
+
+/* Those again that group runs: a key with more than a dozen texts only names them. */
+Texts *dataset_grouping_columns(const Dataset *dataset);
 
 bool row_has(const Row *row, const char *column);
 /* "" where the column is absent or the cell empty. */

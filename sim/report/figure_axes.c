@@ -1,6 +1,8 @@
 /* Ranges and tick marks. They are chosen here, not by gnuplot, so that panels can share them. */
 #include "report/figure_private.h"
 
+#include "core/text.h"
+
 #include <math.h>
 
 #define TICKS_WANTED 5
@@ -100,10 +102,11 @@ static double number_width_in(double value)
 static double tick_width_in(const Axis *axis, Range range)
 {
     if (is_drawn_log(axis, range)) {
-        return axis->scale == SCALE_BYTES
-                   ? gnuplot_text_width_in("256 MiB", NUMBER_CHARACTERS_MAX)
-                   : fmax(number_width_in(pow(10, ceil(log10(range.low))) / 2),
-                          number_width_in(ceil(range.high)));
+        if (axis->scale == SCALE_BYTES) {
+            return gnuplot_text_width_in("256 MiB", NUMBER_CHARACTERS_MAX);
+        }
+        const double high = axis->scale == SCALE_LOG && range.high >= 1e5 ? 9999 : ceil(range.high);
+        return fmax(number_width_in(pow(10, ceil(log10(range.low))) / 2), number_width_in(high));
     }
     const double step = linear_step(range, TICKS_WANTED);
     const double top = floor(range.high / step) * step;
@@ -111,9 +114,10 @@ static double tick_width_in(const Axis *axis, Range range)
                 fmax(number_width_in(top), number_width_in(top - step)));
 }
 
-double axis_tick_width_in(const Panel *panel)
+double axis_tick_width_in(const Panel *panel, bool vertical)
 {
-    return tick_width_in(&panel->spec.y, data_range(panel, true));
+    const Axis *axis = vertical ? &panel->spec.y : &panel->spec.x;
+    return axis->scale == SCALE_HIDDEN ? 0 : tick_width_in(axis, data_range(panel, vertical));
 }
 
 static void append_linear(GString *script, char name, Range range, double ticks_max)
@@ -127,17 +131,21 @@ static void append_linear(GString *script, char name, Range range, double ticks_
                            linear_step(range, CLAMP(ticks_max / 1.3, 2, TICKS_WANTED)));
 }
 
-static void append_tick(GString *script, Scale scale, double value)
+/* "256 MiB", or "100k" on an axis whose numbers would be long. */
+static ShortText tick_text(Scale scale, Range range, double value)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    double shown = value;
+    static const char *const binary[] = {" B", " KiB", " MiB", " GiB", " TiB"};
+    static const char *const decimal[] = {"", "k", "M", "G", "T"};
+    const bool bytes = scale == SCALE_BYTES;
+    const bool shortened = bytes || (scale == SCALE_LOG && range.high >= 1e5);
+    const double base = bytes ? 1024 : 1000;
     guint unit = 0;
-    for (; scale == SCALE_BYTES && shown >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++) {
-        shown /= 1024;
+    for (; shortened && value >= base * (1 - 1e-9) && unit + 1 < G_N_ELEMENTS(binary); unit++) {
+        value /= base;
     }
-    g_string_append_printf(
-        script, "%s\"%.7g%s%s\" %.9g", script->str[script->len - 1] == '(' ? "" : ", ", shown,
-        scale == SCALE_BYTES ? " " : "", scale == SCALE_BYTES ? units[unit] : "", value);
+    ShortText tick;
+    g_snprintf(tick.text, sizeof tick.text, "%.7g%s", value, (bytes ? binary : decimal)[unit]);
+    return tick;
 }
 
 static void append_log(GString *script, char name, Range range, Scale scale, int ticks_max)
@@ -161,7 +169,10 @@ static void append_log(GString *script, char name, Range range, Scale scale, int
         for (int digit = 1; digit < (int)base; digit++) {
             if (digit == 1 || (ratio < 8 && digit == 3) || (ratio < 4 && digit == 7) ||
                 (thirds && (digit == 2 || digit == 5))) {
-                append_tick(script, scale, digit * pow(base, power));
+                const double value = digit * pow(base, power);
+                g_string_append_printf(script, "%s\"%s\" %.9g",
+                                       script->str[script->len - 1] == '(' ? "" : ", ",
+                                       tick_text(scale, range, value).text, value);
             }
         }
     }

@@ -58,8 +58,8 @@ void gnuplot_append_text(GString *script, const char *text, long most_characters
 /* Appends the commands that set the ranges and ticks of a panel that is `width_in` wide. */
 void gnuplot_append_axes(GString *script, const Panel *panel, double width_in, bool slanted);
 
-/* The width of the longest number on the panel's y axis. */
-double axis_tick_width_in(const Panel *panel);
+/* The width of the longest number on the panel's y or x axis. */
+double axis_tick_width_in(const Panel *panel, bool vertical);
 
 /* Whether the panel has few enough bars for each to carry its value. */
 bool panel_shows_values(const Panel *panel);

@@ -93,7 +93,7 @@ static void lay_out(Sheet *sheet)
         x_labelled |= *panel->spec.x.label != '\0';
         sheet->left_in = fmax(sheet->left_in, panel->spec.y.scale == SCALE_HIDDEN
                                                   ? 0.15
-                                                  : 0.46 + 1.1 * axis_tick_width_in(panel));
+                                                  : 0.46 + 1.1 * axis_tick_width_in(panel, true));
         plot_in = fmax(plot_in, 0.85 * gnuplot_text_width_in(panel->spec.y.label,
                                                              CATEGORY_CHARACTERS_MAX * 3 / 2));
     }
@@ -369,7 +369,8 @@ static void append_panel(Sheet *sheet, guint index)
     const double cell_in = WIDTH_IN / sheet->columns;
     const double edge_in = index % sheet->columns * cell_in;
     const bool heat = panel->spec.heat_label != NULL;
-    const Range x = {edge_in + sheet->left_in, edge_in + cell_in - (heat ? 0.95 : 0.14)};
+    const double right_in = heat ? 0.95 : fmax(0.14, 0.55 * axis_tick_width_in(panel, false));
+    const Range x = {edge_in + sheet->left_in, edge_in + cell_in - right_in};
     const double top_in = sheet->height_in - sheet->head_in - row * sheet->row_in;
     const Range y = {top_in - sheet->row_in + sheet->bottom_in, top_in - sheet->top_in};
     g_string_append_printf(script,

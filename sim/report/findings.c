@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define NUMBER(value) number_text(value).text
+#define SIZE(difference) interval_text(fabs((difference).value), (difference).error).text
 
 static void add(GPtrArray *findings, GString *sentence)
 {
@@ -45,10 +46,15 @@ static double mean_share_of_step(const Rows *rows, const char *column)
     return summarise(shares).mean;
 }
 
-static void find_penalty(const Rows *rows, GPtrArray *findings)
+static bool is_analytic(const Rows *rows)
 {
     g_autoptr(Rows) analytic = rows_where(rows, "fidelity", "analytic");
-    if (analytic->len == rows->len) {
+    return analytic->len == rows->len;
+}
+
+static void find_penalty(const Rows *rows, GPtrArray *findings)
+{
+    if (is_analytic(rows)) {
         add(findings, g_string_new("Every run is at analytic fidelity, whose fabric is ideal: "
                                    "topologies cannot differ here. Use sampled to compare them."));
         return;
@@ -86,14 +92,13 @@ static void find_gap(const Rows *rows, const char *topology, const char *base, G
     const int sign = difference_sign(mean);
     if (sign == 0) {
         g_string_printf(text, "%s and %s tie: their overhead differs by %s",
-                        topology_title(topology), topology_title(base), NUMBER(fabs(mean.value)));
+                        topology_title(topology), topology_title(base), SIZE(mean));
     } else {
         g_string_printf(text, "%s has less overhead than %s, by %s",
                         topology_title(sign < 0 ? topology : base),
-                        topology_title(sign < 0 ? base : topology), NUMBER(fabs(mean.value)));
+                        topology_title(sign < 0 ? base : topology), SIZE(mean));
     }
-    g_string_append_printf(text, " ± %s points over %u paired setup%s.", NUMBER(mean.error), count,
-                           plural(count));
+    g_string_append_printf(text, " points over %u paired setup%s.", count, plural(count));
     if (count > 1 && gap.widest != NULL) {
         g_string_append_printf(
             text,
@@ -131,18 +136,17 @@ static void find_cost(const Rows *rows, GPtrArray *findings)
     }
     const int sign = difference_sign(step);
     GString *text = g_string_new(NULL);
-    g_string_printf(text,
-                    "At %s GPUs, %s costs %s%% less than %s at the assumed prices, and its steps "
-                    "%s %s ± %s%%%s (n = %u).",
-                    NUMBER(row_number(largest, "world_size")),
-                    topology_title(row_text(cheap, "topology")),
-                    NUMBER(100 * (1 - row_number(cheap, "cost") / row_number(dear, "cost"))),
-                    topology_title(row_text(dear, "topology")), sign == 0 ? "differ by" : "are",
-                    NUMBER(fabs(step.value)), NUMBER(step.error),
-                    sign == 0  ? ", a tie"
-                    : sign < 0 ? " shorter"
-                               : " longer",
-                    gap.step_time.count);
+    g_string_printf(
+        text,
+        "At %s GPUs, %s costs %s%% less than %s at the assumed prices, and its steps "
+        "%s %s%%%s (n = %u).",
+        NUMBER(row_number(largest, "world_size")), topology_title(row_text(cheap, "topology")),
+        NUMBER(100 * (1 - row_number(cheap, "cost") / row_number(dear, "cost"))),
+        topology_title(row_text(dear, "topology")), sign == 0 ? "differ by" : "are", SIZE(step),
+        sign == 0  ? ", a tie"
+        : sign < 0 ? " shorter"
+                   : " longer",
+        gap.step_time.count);
     add(findings, text);
 }
 
@@ -173,12 +177,15 @@ void findings_of_training(const Rows *rows, GPtrArray *findings)
     find_overhead(rows, findings);
     find_penalty(rows, findings);
     g_autoptr(Texts) topologies = rows_values(rows, "topology");
-    for (guint base = 0; base < topologies->len; base++) {
+    const bool can_differ = !is_analytic(rows);
+    for (guint base = 0; can_differ && base < topologies->len; base++) {
         for (guint i = base + 1; i < topologies->len; i++) {
             find_gap(rows, topologies->pdata[i], topologies->pdata[base], findings);
         }
     }
-    find_cost(rows, findings);
+    if (can_differ) {
+        find_cost(rows, findings);
+    }
     g_autoptr(Texts) architectures = rows_values(rows, "architecture");
     for (guint i = 0; i < architectures->len; i++) {
         find_architecture(rows, architectures->pdata[i], findings);
@@ -212,9 +219,51 @@ static void find_key(const Rows *rows, const char *key, const char *column, GPtr
     add(findings, text);
 }
 
-void findings_of_keys(const Dataset *results, GPtrArray *findings)
+/* Each other topology against the one with the least overhead. */
+static void find_ranking(const Rows *rows, const char *key, const char *value, GPtrArray *findings)
 {
-    g_autoptr(Texts) keys = dataset_swept_columns(results);
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    const char *best = topologies->pdata[0];
+    for (guint i = 1; i < topologies->len; i++) {
+        const char *other = topologies->pdata[i];
+        best = topology_gap(rows, other, best).overhead.mean.value < 0 ? other : best;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint pairs = 0;
+    for (guint i = 0; i < topologies->len; i++) {
+        const PairedDifference gap = topology_gap(rows, topologies->pdata[i], best).overhead;
+        if (topologies->pdata[i] != best && gap.count > 0) {
+            g_string_append_printf(text, "%s %s +%s%s", pairs > 0 ? "," : "",
+                                   topology_title(topologies->pdata[i]), SIZE(gap.mean),
+                                   difference_sign(gap.mean) == 0 ? " (a tie)" : "");
+            pairs = gap.count;
+        }
+    }
+    if (pairs > 0) {
+        g_ptr_array_add(findings,
+                        g_strdup_printf("With %s %s, overhead in points above %s's:%s; n = %u.",
+                                        key, value, topology_title(best), text->str, pairs));
+    }
+}
+
+static void find_rankings(const Rows *training, const char *key, GPtrArray *findings)
+{
+    g_autoptr(Texts) values = rows_values(training, key);
+    for (guint i = 0; values->len > 1 && values->len <= DATASET_GROUPS_MAX && i < values->len;
+         i++) {
+        g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
+        if (*(const char *)values->pdata[i] != '\0' && !is_analytic(rows)) {
+            find_ranking(rows, key, values->pdata[i], findings);
+        }
+    }
+}
+
+void findings_of_keys(const Dataset *results, const Rows *training, GPtrArray *findings)
+{
+    g_autoptr(Texts) keys = dataset_grouping_columns(results);
+    for (guint i = 0; i < keys->len; i++) {
+        find_rankings(training, keys->pdata[i], findings);
+    }
     g_autoptr(Texts) kinds = rows_values(results->rows, "kind");
     for (guint k = 0; k < kinds->len; k++) {
         g_autoptr(Rows) rows = rows_where(results->rows, "kind", kinds->pdata[k]);

@@ -9,7 +9,8 @@
 /* Of training runs, the most useful first. */
 void findings_of_training(const Rows *rows, GPtrArray *findings);
 
-/* How the main measure moves with each swept key. */
-void findings_of_keys(const Dataset *results, GPtrArray *findings);
+/* How the main measure, and the ranking of topologies over the training runs, move with each swept
+ * key. */
+void findings_of_keys(const Dataset *results, const Rows *training, GPtrArray *findings);
 
 #endif

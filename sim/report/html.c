@@ -28,6 +28,9 @@ static const char style[] =
     "i{print-color-adjust:exact}\n"
     ".p0{background:#d4d4d4}.p1{background:#8a8f98}.p2{background:#4b2a7b}.p3{background:#e79ac4}\n"
     ".p4{background:#e6ab02}.p5{background:#2a8fbd}.p6{background:#c2334d}.p7{background:#2d6a2e}\n"
+    "@media (max-width:40rem){.picture{margin:0 -1rem;overflow-x:auto}.picture.large "
+    "img{width:44rem}\n"
+    ".picture+figcaption::before{content:'Tap to enlarge. '}}\n"
     "@media print{nav,input{display:none}.scroll{max-height:none;overflow:visible}}\n";
 
 static const char script[] =
@@ -47,6 +50,9 @@ static const char script[] =
     "    body.append(...[...body.rows].sort(\n"
     "      (a, b) => order(keyOf(a.cells[column]), keyOf(b.cells[column]), sign)));\n"
     "  };\n"
+    "}\n"
+    "for (const picture of document.querySelectorAll('.picture')) {\n"
+    "  picture.onclick = () => picture.classList.toggle('large');\n"
     "}\n"
     "for (const input of document.querySelectorAll('input[data-table]')) {\n"
     "  input.oninput = () => {\n"
@@ -110,19 +116,16 @@ void html_cell(GString *page, const char *text)
 
 void html_number_cell(GString *page, double value)
 {
-    g_string_append(page, "<td class=n data-v");
-    if (isfinite(value)) {
-        g_string_append_printf(page, "=%.7g", value);
-    }
-    g_string_append_printf(page, ">%s", number_text(value).text);
+    html_interval_cell(page, value, NAN);
 }
 
 void html_interval_cell(GString *page, double value, double error)
 {
-    html_number_cell(page, value);
-    if (isfinite(value) && isfinite(error)) {
-        g_string_append_printf(page, " ± %s", number_text(error).text);
+    g_string_append(page, "<td class=n data-v");
+    if (isfinite(value)) {
+        g_string_append_printf(page, "=%.7g", value);
     }
+    g_string_append_printf(page, ">%s", interval_text(value, error).text);
 }
 
 void html_table_end(GString *page)

@@ -122,22 +122,13 @@ const char *measure_main(const Rows *rows)
     return NULL;
 }
 
-NumberText number_text(double value)
+static NumberText with_decimals(double value, int decimals)
 {
-    NumberText number = {"–"};
-    const double size = fabs(value);
-    if (!isfinite(value)) {
-        return number;
-    }
-    if (size < 1e-5 || size >= 1e15) {
-        g_snprintf(number.text, sizeof number.text, "%.3g", size == 0 ? 0 : value);
-        return number;
-    }
-    const int decimals = value == round(value) ? 0 : MAX(0, 2 - (int)floor(log10(size * 1.0005)));
-    char plain[24];
-    g_snprintf(plain, sizeof plain, "%.*f", decimals, size);
+    NumberText number;
+    char plain[28];
+    g_snprintf(plain, sizeof plain, "%.*f", decimals, fabs(value));
     const size_t whole_digits = strcspn(plain, ".");
-    char *out = g_stpcpy(number.text, value < 0 ? "-" : "");
+    char *out = g_stpcpy(number.text, value < 0 && strpbrk(plain, "123456789") != NULL ? "-" : "");
     for (size_t i = 0; plain[i] != '\0'; i++) {
         if (i > 0 && i < whole_digits && (whole_digits - i) % 3 == 0) {
             *out++ = ',';
@@ -146,4 +137,46 @@ NumberText number_text(double value)
     }
     *out = '\0';
     return number;
+}
+
+/* The decimals that show so many significant digits. */
+static int decimals_for(double value, int digits)
+{
+    return MAX(0, digits - 1 - (int)floor(log10(fabs(value) * 1.0005)));
+}
+
+static bool is_moderate(double value)
+{
+    return fabs(value) >= 1e-5 && fabs(value) < 1e15;
+}
+
+NumberText number_text(double value)
+{
+    NumberText number = {"–"};
+    if (is_moderate(value)) {
+        return with_decimals(value, value == round(value) ? 0 : decimals_for(value, 3));
+    }
+    if (isfinite(value)) {
+        g_snprintf(number.text, sizeof number.text, "%.3g", value == 0 ? 0 : value);
+    }
+    return number;
+}
+
+NumberText interval_text(double value, double error)
+{
+    NumberText parts[2] = {number_text(value), number_text(error)};
+    if (!isfinite(value) || !isfinite(error)) {
+        return parts[0];
+    }
+    if (is_moderate(error) && fabs(value) < 1e15) {
+        /* The error keeps a digit even where it is tiny beside the value. */
+        const int wanted =
+            value == 0 ? G_MAXINT : MAX(decimals_for(value, 4), decimals_for(error, 1));
+        const int decimals = MIN(decimals_for(error, 2), wanted);
+        parts[0] = with_decimals(value, decimals);
+        parts[1] = with_decimals(error, decimals);
+    }
+    NumberText both;
+    g_snprintf(both.text, sizeof both.text, "%s ± %s", parts[0].text, parts[1].text);
+    return both;
 }

@@ -31,11 +31,14 @@ const char *value_title(const char *column, const char *value);
 const char *measure_main(const Rows *rows);
 
 typedef struct {
-    char text[32];
+    char text[72];
 } NumberText;
 
 /* Three significant digits, all those before the point, and commas between thousands. */
 NumberText number_text(double value);
+
+/* "1.23 ± 0.45": both to the same place, which the error decides. */
+NumberText interval_text(double value, double error);
 
 /* The parts of a step, which add up to it. NULL-terminated; the first two are not communication. */
 extern const char *const step_parts[];

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-/* A key with more values than this names runs rather than groups them. */
-#define GROUPS_MAX 12
-
 void page_summary(GString *page, const Rows *training)
 {
     static const char *const headings[] = {"Architecture",
@@ -110,7 +107,8 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
     for (guint k = 0; k < keys->len; k++) {
         const char *key = keys->pdata[k];
         g_autoptr(Texts) values = rows_values(training, key);
-        for (guint i = 0; values->len > 1 && values->len <= GROUPS_MAX && i < values->len; i++) {
+        for (guint i = 0; values->len > 1 && values->len <= DATASET_GROUPS_MAX && i < values->len;
+             i++) {
             g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
             g_autofree char *group = g_strdup_printf("%s: %s", measure_of(key).title,
                                                      value_title(key, values->pdata[i]));
@@ -211,11 +209,12 @@ static void add_breakdown(GString *page, const Row *row)
 static Texts *shown_measures(const Dataset *results)
 {
     static const char *const wanted[] = {
-        "step_time_s",     "overhead",     "fabric_penalty_s", "compute_s",     "bubble_s",
-        "exposed_tp_s",    "exposed_cp_s", "exposed_pp_s",     "exposed_dp_s",  "exposed_ep_s",
-        "exposed_other_s", "slowdown",     "tokens_per_s",     "mfu",           "memory_gb",
-        "bytes",           "time_us",      "busbw_GBps",       "fct_median_us", "fct_p99_us",
-        "fct_max_us"};
+        "step_time_s",  "overhead",     "fabric_penalty_s", "compute_s",
+        "bubble_s",     "exposed_tp_s", "exposed_cp_s",     "exposed_pp_s",
+        "exposed_dp_s", "exposed_ep_s", "exposed_other_s",  "slowdown",
+        "tokens_per_s", "mfu",          "memory_gb",        "bytes",
+        "time_us",      "busbw_GBps",   "fct_median_us",    "fct_p99_us",
+        "fct_max_us",   "drops",        "pauses",           "retransmissions"};
     Texts *shown = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
         const Summary summary = summarise_column(results->rows, wanted[i]);
@@ -229,7 +228,7 @@ static Texts *shown_measures(const Dataset *results)
 static Texts *varying_setup(const Dataset *results)
 {
     static const char *const wanted[] = {"model", "architecture", "world_size", "topology"};
-    Texts *shown = dataset_swept_columns(results);
+    Texts *shown = dataset_grouping_columns(results);
     for (size_t i = G_N_ELEMENTS(wanted); i-- > 0;) {
         g_autoptr(Texts) values = rows_values(results->rows, wanted[i]);
         if (values->len > 1) {

@@ -34,7 +34,8 @@ static Cell name_cell(Dataset *folded, const Row *first)
     const char *case_name = row_text(first, "case");
     const bool apart =
         strstr(row_text(first, "name"), topology) != NULL && strstr(case_name, topology) == NULL;
-    g_autofree char *name = g_strconcat(case_name, apart ? "-" : NULL, topology, NULL);
+    g_autofree char *name =
+        g_strconcat(case_name, apart && *topology != '\0' ? "_" : NULL, topology, NULL);
     return text_cell(folded, name);
 }
 
@@ -57,12 +58,17 @@ static void add_mean(Dataset *folded, const Rows *replicates)
 
 Dataset *dataset_fold_seeds(const Dataset *runs)
 {
-    static const char *const identity[] = {"case", "topology", NULL};
+    g_autoptr(Texts) identity = dataset_setup_columns(runs);
+    for (guint i = 0; i < identity->len; i++) {
+        identity->pdata[i] =
+            text_same_name(identity->pdata[i], "seed") ? "case" : identity->pdata[i];
+    }
+    g_ptr_array_add(identity, NULL);
     Dataset *folded = dataset_new(runs->path);
     for (guint i = 0; i < runs->columns->len; i++) {
         dataset_add_column(folded, runs->columns->pdata[i]);
     }
-    g_autoptr(GPtrArray) groups = rows_groups(runs->rows, identity);
+    g_autoptr(GPtrArray) groups = rows_groups(runs->rows, (const char *const *)identity->pdata);
     for (guint i = 0; i < groups->len; i++) {
         const Rows *group = groups->pdata[i];
         g_autoptr(Texts) seeds = rows_values(group, "seed");

@@ -130,15 +130,12 @@ static bool add_usual_figures(Report *report, const ReportRequest *request, GErr
     if (report->training->len > 0) {
         study_figures(report->training, report->figures);
     }
-    g_autoptr(Texts) keys = dataset_swept_columns(report->results);
+    g_autoptr(Texts) keys = dataset_grouping_columns(report->results);
     if (keys->len == 0 && report->figures->len == 0) {
         g_ptr_array_add(keys, "name");
     }
     for (guint i = 0; request->by == NULL && i < keys->len; i++) {
-        g_autoptr(Texts) values = rows_values(report->results->rows, keys->pdata[i]);
-        const bool readable =
-            values->len <= 24 || rows_have_numbers(report->results->rows, keys->pdata[i]);
-        if (readable && !add_figure_by(report, keys->pdata[i], request->measure, error)) {
+        if (!add_figure_by(report, keys->pdata[i], request->measure, error)) {
             return false;
         }
     }
@@ -188,7 +185,7 @@ Report *report_new(const ReportRequest *request, GError **error)
     if (report->training->len > 0) {
         findings_of_training(report->training, report->findings);
     }
-    findings_of_keys(report->results, report->findings);
+    findings_of_keys(report->results, report->training, report->findings);
     return g_steal_pointer(&report);
 }
 

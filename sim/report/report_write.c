@@ -49,8 +49,9 @@ static void add_figure(GString *page, const Figure *figure, guint number, const 
     g_string_append(page, "<figure>");
     if (svg != NULL) {
         g_autofree char *encoded = g_base64_encode((const guchar *)svg, length);
-        html_printf(page, "<img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\">",
-                    figure_title(figure), encoded);
+        html_printf(
+            page, "<div class=picture><img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\"></div>",
+            figure_title(figure), encoded);
     } else {
         g_string_append(page, "<p class=\"warning\">Not drawn: install gnuplot and run "
                               "<code>weft report</code> again.</p>");

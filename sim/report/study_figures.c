@@ -220,7 +220,8 @@ static Figure *overhead_against(const Rows *rows, Figure *figure, const char *co
     g_autoptr(Texts) architectures = rows_values(rows, "architecture");
     g_autoptr(Texts) topologies = rows_values(rows, "topology");
     g_autoptr(Texts) sizes = rows_values(rows, "world_size");
-    for (guint a = 0; a < architectures->len; a++) {
+    g_autoptr(Texts) xs = rows_values(rows, column);
+    for (guint a = 0; xs->len > 1 && a < architectures->len; a++) {
         g_autoptr(Rows) group = rows_where(rows, "architecture", architectures->pdata[a]);
         Panel *panel = figure_add_panel(
             figure, &(PanelSpec){value_title("architecture", architectures->pdata[a]), axis,

@@ -1,0 +1,228 @@
+#include "report/figure_private.h"
+#include "report/report.h"
+#include "support/support.h"
+
+#include <math.h>
+
+/* Layout i has 10 + 2i points of overhead, and MoE 10 more. HyperX adds 2, and DragonFly+ 0.01
+ * either way, which is within each run's error of 0.1. */
+static const char *write_study(const char *folder)
+{
+    static const char *const topologies[] = {"fat-tree", "dragonfly+", "hyperx"};
+    g_autoptr(GString) csv = g_string_new(
+        "name,case,architecture,world_size,topology,kind,step_time_s,compute_s,"
+        "exposed_comm_s,exposed_dp_s,overhead,overhead_ci95,fabric_penalty_s,switches,cost\n");
+    for (int run = 0; run < 4 * 2 * 3; run++) {
+        const int layout = run / 6;
+        const int moe = run / 3 % 2;
+        const int size = layout < 2 ? 1024 : 2048;
+        const double penalty = run % 3 == 2 ? 0.02 : run % 3 == 1 ? 0.0001 * (2 * moe - 1) : 0;
+        const double overhead = 0.1 + 0.02 * layout + 0.1 * moe + penalty;
+        g_string_append_printf(csv, "run%d,case%d,%s,%d,%s,run,2,%g,%g,%g,%g,0.001,%g,%d,%d\n", run,
+                               run / 3, moe ? "moe" : "dense", size, topologies[run % 3],
+                               2 - 2 * overhead, 2 * overhead, 2 * overhead, overhead, 2 * penalty,
+                               size / 16, size * (4 - run % 3));
+    }
+    g_autofree char *name = g_strconcat(folder, "/results.csv", NULL);
+    test_file(name, csv->str);
+    return test_path(folder);
+}
+
+static Report *read_report(const char *directory)
+{
+    g_autoptr(GError) error = NULL;
+    Report *report = report_new(&(ReportRequest){.directory = directory}, &error);
+    g_assert_no_error(error);
+    return report;
+}
+
+static const Series *series_of(const Report *report, guint figure, guint panel, guint series)
+{
+    const Figure *own = report->figures->pdata[figure];
+    return ((const Panel *)own->panels->pdata[panel])->series->pdata[series];
+}
+
+static char *joined(GPtrArray *texts)
+{
+    GString *all = g_string_new(NULL);
+    for (guint i = 0; i < texts->len; i++) {
+        g_string_append_printf(all, "%s\n", (const char *)texts->pdata[i]);
+    }
+    return g_string_free(all, false);
+}
+
+static void test_figures_and_findings_follow_the_data(void)
+{
+    g_autoptr(Report) report = read_report(write_study("data"));
+    g_assert_cmpuint(report->figures->len, ==, 9);
+    for (guint i = 0; i < report->figures->len; i++) {
+        assert_contains(figure_caption(report->figures->pdata[i]), "n = ");
+        assert_contains(figure_caption(report->figures->pdata[i]), "across workloads, not noise");
+    }
+    const Point *moe_on_hyperx = series_point(series_of(report, 0, 0, 2), 1);
+    assert_near(moe_on_hyperx->y, 25, 1e-9);
+    assert_near(moe_on_hyperx->error, sqrt(20.0 / 3), 1e-9);
+    assert_near(series_point(series_of(report, 1, 1, 0), 0)->y, 24, 1e-9);   /* MoE at 2,048 */
+    assert_near(series_point(series_of(report, 5, 0, 0), 0)->y, 0.26, 1e-9); /* dense seconds */
+    assert_near(series_point(series_of(report, 6, 0, 0), 0)->y, 13, 1e-9);   /* no topology's */
+    assert_near(series_point(series_of(report, 6, 0, 3), 0)->y, 2, 1e-9);    /* HyperX's penalty */
+    g_autofree char *findings = joined(report->findings);
+    assert_contains(findings, "DragonFly+ and Fat tree tie");
+    assert_contains(
+        findings,
+        "Fat tree has less overhead than HyperX, by 2.00 ± 0.14 points over 8 paired setups");
+    assert_contains(findings, "At 2,048 GPUs, HyperX costs 50% less than Fat tree");
+}
+
+static guint count_of(const char *text, const char *part)
+{
+    guint count = 0;
+    for (const char *at = strstr(text, part); at != NULL; at = strstr(at + 1, part)) {
+        count++;
+    }
+    return count;
+}
+
+static void test_page_is_one_file(void)
+{
+    g_autoptr(cJSON) json = weft_json("report %s", write_study("page"));
+    g_assert_cmpfloat(json_number_at(json, "runs", 0), ==, 24);
+    g_autofree char *page = test_read(test_path("page/report.html"));
+    g_assert_cmpuint(count_of(page, "src=\"data:image/svg+xml;base64,"), ==, 9);
+    g_assert_cmpuint(count_of(page, "src="), ==, 9);
+    g_assert_cmpuint(count_of(page, "href="), ==, count_of(page, "href=\"#"));
+    g_assert_true(strstr(page, "id=\"findings\"") < strstr(page, "id=\"figures\""));
+    g_assert_cmpuint(count_of(strstr(page, "id=\"runs\""), "<span class=bar>"), ==, 24);
+    *strstr(page, "id=\"runs\"") = '\0';
+    g_assert_cmpuint(count_of(strstr(page, "id=\"fabrics\""), "<tr>"), ==, 1 + 2 * 3);
+
+    /* A second report leaves no figure of the first behind. */
+    test_file("page/results.csv", "name,kind,fct_max_us\nonly,flows,5\n");
+    cJSON_Delete(weft_json("report %s", test_path("page")));
+    g_assert_false(g_file_test(test_path("page/figures/1-overhead.png"), G_FILE_TEST_EXISTS));
+    g_assert_true(
+        g_file_test(test_path("page/figures/fct_max_us-by-name.pdf"), G_FILE_TEST_EXISTS));
+}
+
+static void test_missing_runs_and_hostile_names(void)
+{
+    test_file("odd/results.csv",
+              "name,case,topology,<b>key,kind,step_time_s,exposed_comm_s,overhead\n"
+              "<script>a,1,fat-tree,\"\"\"><script>\",run,1,0.1,0.1\n"
+              "`b`,1,<script>,\"\"\"><script>\",run,1,0.2,0.2\n"
+              "$(c),2,fat-tree,../x,run,1,0.9,0.9\n");
+    test_file("odd/missing.csv", "name,reason\n<script>d,<script>crashed\n");
+    g_auto(Output) output = weft_run("report %s", test_path("odd"));
+    g_assert_cmpint(output.status, ==, 0);
+    assert_contains(output.err, "1 run is missing");
+    assert_contains(output.err, "leave out 1 run");
+    assert_contains(output.out, "takes 15% of a step");
+    g_autofree char *page = test_read(test_path("odd/report.html"));
+    assert_contains(page, "Missing: &lt;script&gt;d (&lt;script&gt;crashed)");
+    g_assert_cmpuint(count_of(page, "<script"), ==, 1);
+    g_assert_null(strstr(page, "<b>key"));
+}
+
+static void test_without_gnuplot(void)
+{
+    const char *directory = write_study("bare");
+    g_autofree char *path = g_strdup(g_getenv("PATH"));
+    g_setenv("PATH", directory, true);
+    g_auto(Output) output = weft_run("report %s", directory);
+    g_setenv("PATH", path, true);
+    g_assert_cmpint(output.status, ==, 1);
+    assert_contains(output.err, "apt install gnuplot-nox");
+    assert_contains(output.out, "Fat tree has less overhead");
+    g_autofree char *page = test_read(test_path("bare/report.html"));
+    assert_contains(page, "Not drawn");
+    g_assert_true(g_file_test(test_path("bare/figures/1-overhead.gp"), G_FILE_TEST_EXISTS));
+}
+
+static const char *write_experiment(const char *figures)
+{
+    test_file("exp/results.csv",
+              "name,case,seed,routing,failed,kind,file,busbw_GBps,time_us\n"
+              "a1,a,1,ecmp,0,bench,a-1,20,1\na2,a,2,ecmp,0,bench,a-2,22,1\nb1,b,1,ecmp,0.1,bench,b-"
+              "1,9,1\nb2,b,2,ecmp,0.1,bench,b-2,12,1\n"
+              "c1,c,1,spray,0,bench,c-1,40,1\nd1,d,1,spray,0.1,bench,d-1,36,1\n");
+    test_file("exp/runs/c-1.queues.csv", "time_us,link,bytes_queued\n0,up,0\n5,up,300\n5,down,7\n");
+    test_file("exp/figures.json", figures);
+    return test_path("exp");
+}
+
+static void test_described_figures(void)
+{
+    g_autoptr(Report) report = read_report(write_experiment(
+        "{\"title\": \"Faults\", \"figures\": ["
+        "{\"name\": \"a\", \"x\": \"failed\", \"y\": \"busbw_GBps\", \"series\": \"routing\"},"
+        "{\"name\": \"b\", \"x\": \"failed\", \"y\": \"busbw_GBps\", \"series\": \"routing\", "
+        "\"relative_to\": {\"failed\": 0}},"
+        "{\"name\": \"c\", \"kind\": \"box\", \"x\": \"routing\", \"y\": \"busbw_GBps\", "
+        "\"where\": {\"failed\": [0]}},"
+        "{\"name\": \"d\", \"table\": \"queues\", \"x\": \"time_us\", \"y\": \"bytes_queued\", "
+        "\"series\": \"routing\", \"where\": {\"link\": \"up\"}},"
+        "{\"name\": \"e\", \"kind\": \"stack\", \"x\": \"routing\", \"y\": [\"time_us\", "
+        "\"busbw_GBps\"]},"
+        "{\"name\": \"none\", \"x\": \"failed\", \"y\": \"time_us\", \"where\": {\"routing\": "
+        "\"reps\"}}]}"));
+    g_assert_cmpstr(report->title, ==, "Faults");
+    g_assert_cmpuint(report->figures->len, ==, 5);
+    const Point *mean = series_point(series_of(report, 0, 0, 0), 0);
+    assert_near(mean->y, 21, 1e-12);
+    assert_near(mean->error, 12.706, 1e-4); /* Student's t for two seeds */
+    assert_near(series_point(series_of(report, 1, 0, 0), 1)->y, 0.5, 1e-12);
+    assert_near(series_point(series_of(report, 1, 0, 1), 1)->y, 0.9, 1e-12);
+    g_assert_cmpuint(series_of(report, 2, 0, 0)->points->len, ==, 3); /* each seed */
+    g_assert_cmpstr(series_of(report, 3, 0, 0)->label, ==, "spray");
+    assert_near(series_point(series_of(report, 3, 0, 0), 1)->y, 300, 1e-12);
+    assert_near(series_base(series_of(report, 4, 0, 1), 1), 1, 1e-12);
+    assert_contains(report->warnings->pdata[0], "No run has data for the figure \"none\"");
+}
+
+static void test_a_figure_for_each_swept_key(void)
+{
+    g_autoptr(Report) report = read_report(write_experiment("{}"));
+    g_assert_cmpuint(report->figures->len, ==, 2);
+    g_assert_cmpstr(figure_name(report->figures->pdata[0]), ==, "busbw_GBps-by-routing");
+    assert_near(series_point(series_of(report, 0, 0, 0), 1)->y, 38, 1e-12);
+    g_autofree char *findings = joined(report->findings);
+    assert_contains(findings, "to 38 GB/s at spray (n = 2)");
+}
+
+static void test_refusals(void)
+{
+    static const char *const figures[][2] = {
+        {"{\"name\": \"a\", \"x\": \"faild\", \"y\": \"time_us\"}", "the nearest is \"failed\""},
+        {"{\"name\": \"a\", \"x\": \"failed\", \"y\": \"routing\"}", "which is not a number"},
+        {"{\"name\": \"a\", \"x\": \"failed\", \"y\": \"time_us\", \"seres\": \"x\"}",
+         "the nearest is \"series\""},
+        {"{\"name\": \"a\", \"x\": \"failed\", \"y\": [1]}", "must hold one text or more"},
+        {"{\"name\": \"a\", \"x\": \"failed\", \"y\": \"time_us\", \"kind\": \"pie\"}",
+         "is none of"},
+        {"{\"name\": \"a\", \"x\": 1}", "\"x\" must be a column"},
+        {"{\"name\": \"a\"}", "figure 1: needs"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
+        g_autofree char *file = g_strdup_printf("{\"figures\": [%s]}", figures[i][0]);
+        weft_refuses(figures[i][1], "report %s", write_experiment(file));
+    }
+    weft_refuses("no column \"nothing\"", "report %s --by nothing", write_experiment("{}"));
+    weft_refuses("`weft sweep", "report %s", test_path("absent"));
+    weft_refuses("results.csv:3: overhead is \"high\"", "report %s",
+                 test_file("bad/results.csv", "name,step_time_s,overhead\na,1,0.1\nb,1,high\n"));
+    weft_refuses("holds no run", "report %s", test_file("bad/results.csv", "name,step_time_s\n"));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/report/figures-and-findings-follow-the-data",
+                    test_figures_and_findings_follow_the_data);
+    g_test_add_func("/report/page-is-one-file", test_page_is_one_file);
+    g_test_add_func("/report/missing-runs-and-hostile-names", test_missing_runs_and_hostile_names);
+    g_test_add_func("/report/without-gnuplot", test_without_gnuplot);
+    g_test_add_func("/report/described-figures", test_described_figures);
+    g_test_add_func("/report/a-figure-for-each-swept-key", test_a_figure_for_each_swept_key);
+    g_test_add_func("/report/refusals", test_refusals);
+    return g_test_run();
+}
