@@ -138,6 +138,7 @@ struct NetworkConfig {
     HpccConfig hpcc;
     SwiftConfig swift;
     NsccConfig nscc;
+    bool record_transfers; /* no key: fills NetworkStats.transfer_records */
     /* No key: a program's own control, which takes the place of `congestion`. */
     const CongestionControl *custom_control;
 };

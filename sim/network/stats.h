@@ -37,6 +37,17 @@ typedef struct {
     double gbps;
 } RateSample;
 
+/* A fabric transfer that has been delivered. */
+typedef struct {
+    uint64_t tag; /* of its plan */
+    uint32_t transfer;
+    uint32_t source; /* hosts */
+    uint32_t destination;
+    int64_t bytes;
+    SimTime start_ps; /* when its first chunk could leave */
+    SimTime end_ps;
+} TransferRecord;
+
 /* Each series stops at this many samples, and sets series_truncated. */
 enum { SERIES_SAMPLES_MAX = 2000000 };
 
@@ -61,8 +72,9 @@ struct NetworkStats {
     double *busy_ps;       /* for each port of the topology; NULL before the first collect */
     uint32_t port_count;
     /* Filled when network.series_us is set. Times count from the network's last reset. */
-    GArray *queue_series; /* QueueSample */
-    GArray *rate_series;  /* RateSample */
+    GArray *queue_series;     /* QueueSample */
+    GArray *rate_series;      /* RateSample */
+    GArray *transfer_records; /* TransferRecord, plan by plan, with record_transfers */
     bool series_truncated;
 };
 

@@ -7,6 +7,7 @@ NetworkStats *network_stats_new(void)
     NetworkStats *stats = g_new0(NetworkStats, 1);
     stats->queue_series = g_array_new(FALSE, FALSE, sizeof(QueueSample));
     stats->rate_series = g_array_new(FALSE, FALSE, sizeof(RateSample));
+    stats->transfer_records = g_array_new(FALSE, FALSE, sizeof(TransferRecord));
     return stats;
 }
 
@@ -17,6 +18,7 @@ void network_stats_free(NetworkStats *stats)
     }
     g_array_unref(stats->queue_series);
     g_array_unref(stats->rate_series);
+    g_array_unref(stats->transfer_records);
     g_free(stats->busy_ps);
     g_free(stats);
 }

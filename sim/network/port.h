@@ -1,0 +1,95 @@
+/* Switch ports: queues, marking, and the three kinds of flow control. Private to this folder. */
+#ifndef WEFT_NETWORK_PORT_H
+#define WEFT_NETWORK_PORT_H
+
+#include "network/engine.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Takes a packet that cannot take the fast path out on `channel`. Its state is the new one. */
+void port_offer(Partition *partition, uint32_t channel, Event *packet, SimTime now_ps);
+void port_wake(Partition *partition, uint32_t port, SimTime now_ps);
+/* A credit, pause or resume has reached a switch or a host. */
+void port_hear(Partition *partition, const Event *event, SimTime now_ps);
+
+/* Sends an event to the other end of a channel. It takes no room on the link. */
+void port_signal(Partition *partition, uint32_t channel, Event event, SimTime now_ps);
+void port_return_credits(Partition *partition, uint32_t channel, SimTime now_ps);
+
+/* At least 1, so that a link with packets waiting has a waiting time. */
+static inline SimTime link_send_ps(const Link *link, uint32_t bytes)
+{
+    return (link->byte_time * bytes + (1 << BYTE_TIME_SHIFT) - 1) >> BYTE_TIME_SHIFT;
+}
+
+/* What a packet that came now would wait. */
+static inline SimTime link_wait_ps(const Link *link, SimTime now_ps)
+{
+    return MAX(link->free_ps - now_ps, 0) + link->waiting_ps;
+}
+
+/* A load travels as 8 bits of a float: 64 steps to an octave, from 0.5 up to 8. */
+enum { LOAD_CODE_SHIFT = 17, LOAD_CODE_ZERO = 126 << 6 };
+
+static inline uint8_t load_code(float load)
+{
+    int32_t bits = 0;
+    memcpy(&bits, &load, sizeof bits);
+    const int32_t code =
+        ((bits + (1 << (LOAD_CODE_SHIFT - 1))) >> LOAD_CODE_SHIFT) - LOAD_CODE_ZERO;
+    return (uint8_t)CLAMP(code, 0, UINT8_MAX);
+}
+
+static inline float load_of_code(uint8_t code)
+{
+    const int32_t bits = (code + LOAD_CODE_ZERO) << LOAD_CODE_SHIFT;
+    float load = 0;
+    memcpy(&load, &bits, sizeof load);
+    return load;
+}
+
+/* Averages a departure into the port's load, and returns the code of that. */
+static inline uint8_t meter_pass(const Network *network, uint32_t port, SimTime start_ps,
+                                 SimTime send_ps, SimTime wait_ps)
+{
+    Meter *meter = &network->meters[port];
+    const double per_round_trip = 1 / (double)network->rules.round_trip_ps;
+    const double weight =
+        (double)MIN(start_ps + send_ps - meter->departure_ps, network->rules.round_trip_ps) *
+        per_round_trip;
+    meter->load +=
+        ((double)send_ps + weight * (double)wait_ps) * per_round_trip - weight * meter->load;
+    meter->departure_ps = start_ps + send_ps;
+    return load_code((float)meter->load);
+}
+
+/* Gives a packet its departure, and returns its copy at the other end. */
+ALWAYS_INLINE Event *link_transmit(Calendar *calendar, Link *link, uint32_t own_channel,
+                                   const Event *packet, SimTime start_ps, SimTime send_ps)
+{
+    link->free_ps = start_ps + send_ps;
+    link->busy_ps += send_ps;
+    const SimTime arrival_ps = link->free_ps + link->latency_ps;
+    const uint32_t channel = link->peer_channel + own_channel;
+    const uint8_t kind = link->arrival;
+    Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, kind);
+    *copy = *packet;
+    copy->time = (uint32_t)arrival_ps;
+    copy->channel = channel;
+    copy->kind = kind;
+    return copy;
+}
+
+/* A control packet takes its share of the link, but waits for no data and needs no credit. */
+ALWAYS_INLINE void link_transmit_control(Calendar *calendar, Link *link, Event packet,
+                                         SimTime now_ps)
+{
+    const SimTime send_ps = link_send_ps(link, CONTROL_PACKET_BYTES);
+    link->free_ps = MAX(link->free_ps, now_ps) + send_ps;
+    link->busy_ps += send_ps;
+    packet.channel = link->peer_channel;
+    calendar_post(calendar, link->peer_partition, now_ps + send_ps + link->latency_ps, packet);
+}
+
+#endif
