@@ -31,8 +31,7 @@ static const char *const seen_notes[SEEN_COUNT] = {
     "GPU nodes with no duration, FLOPs or bytes take no time",
     "nodes with no duration are timed by their FLOPs and bytes on node.gpu",
     "comm_priority has no effect",
-    "nodes of one recorded stream or thread keep their order, but a wait between two streams "
-    "counts only where data_deps has it",
+    "nodes keep their order within a recorded stream; between streams only data_deps count",
     "ctrl_deps are passed over in a file that has data_deps",
     "dependencies on nodes that are not in the file are dropped",
 };

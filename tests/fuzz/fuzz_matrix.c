@@ -1,0 +1,10 @@
+#include "fuzz/fuzz.h"
+#include "study/matrix.h"
+
+const char fuzz_file_name[] = "flows.cm";
+
+bool fuzz_read(const FuzzInput *input, GError **error)
+{
+    g_autoptr(Matrix) matrix = matrix_read(input->path, (StartUnit)PARAM_AUTO, error);
+    return matrix != NULL;
+}

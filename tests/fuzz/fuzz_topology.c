@@ -1,0 +1,12 @@
+#include "fuzz/fuzz.h"
+#include "study/setup.h"
+
+const char fuzz_file_name[] = "fabric.txt";
+
+bool fuzz_read(const FuzzInput *input, GError **error)
+{
+    g_autofree char *file = g_strconcat("network.file=", input->path, NULL);
+    char *const sets[] = {file, NULL};
+    g_autoptr(Setup) setup = setup_load(NULL, sets, SETUP_FOR_FABRIC, error);
+    return setup != NULL;
+}
