@@ -52,8 +52,7 @@ Edge edge_new(const Schedule *schedule, TransferPath path, uint32_t connections,
 {
     const uint32_t flows =
         path == PATH_FABRIC ? connections * (uint32_t)schedule->config->queue_pairs : 1;
-    /* The margin keeps a size that divides evenly from being rounded up. */
-    const double chunk_bytes = fmax(1, ceil(bytes / (double)chunks / flows - 1e-6));
+    const double chunk_bytes = whole_bytes(bytes / (double)chunks / flows);
     return (Edge){.path = path,
                   .flows = flows,
                   .bytes = (int64_t)chunk_bytes * chunks,

@@ -14,6 +14,8 @@
 #include "collectives/group_layout.h"
 #include "collectives/protocol.h"
 
+#include <math.h>
+
 typedef struct {
     const Machine *machine;
     const CollectiveConfig *config;
@@ -35,6 +37,8 @@ typedef struct {
     Fit (*fit)(const Schedule *schedule);
     /* launch_ps holds only the time before and after the plan that is the algorithm's own. */
     CollectiveCost (*build)(const Schedule *schedule);
+    /* How many times collectives.ramp_us applies; NULL for once. */
+    double (*ramps)(const Schedule *schedule);
 } Algorithm;
 
 extern const Algorithm ring_algorithm;
@@ -78,6 +82,12 @@ SimTime schedule_hop_ps(const Schedule *schedule, TransferPath path);
 
 /* What one NIC, or one GPU's NVLink, carries at most. */
 double schedule_link_bytes_per_s(const Schedule *schedule, TransferPath path);
+
+/* At least one. The margin keeps a size that divides evenly from being rounded up. */
+static inline double whole_bytes(double bytes)
+{
+    return fmax(1, ceil(bytes - 1e-6));
+}
 
 /* One edge of a graph: `flows` equal transfers side by side. Sizes and rates are those of one. */
 typedef struct {

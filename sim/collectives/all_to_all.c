@@ -313,4 +313,4 @@ static Fit fit(const Schedule *schedule)
                : FIT_NEVER;
 }
 
-const Algorithm all_to_all_algorithm = {ALGORITHM_DIRECT, fit, build};
+const Algorithm all_to_all_algorithm = {.kind = ALGORITHM_DIRECT, .fit = fit, .build = build};

@@ -95,4 +95,4 @@ static Fit fit(const Schedule *schedule)
     return kind == COLLECTIVE_BROADCAST || kind == COLLECTIVE_REDUCE ? FIT_AUTOMATIC : FIT_NEVER;
 }
 
-const Algorithm chain_algorithm = {ALGORITHM_RING, fit, build};
+const Algorithm chain_algorithm = {.kind = ALGORITHM_RING, .fit = fit, .build = build};

@@ -30,21 +30,22 @@ double machine_nic_efficiency(const Machine *machine)
 
 /* What the GPUs lose in getting up to speed. Behind a NIC, they stream only for as long as their
  * NVLink does. */
-static SimTime ramp_ps(const Schedule *schedule, const CollectiveCost *cost)
+static SimTime ramp_ps(const Algorithm *algorithm, const Schedule *schedule, const CollectiveCost *cost)
 {
     const double nvlink_s =
         (double)cost->scale_up_bytes / machine_scale_up_bytes_per_s(schedule->machine);
     const double streaming_ps = schedule_spans_domains(schedule)
                                     ? nvlink_s * (double)PS_PER_S
                                     : (double)(cost->run_ps - cost->fill_ps);
-    return time_round(sqrt((double)schedule->config->ramp_ps * streaming_ps));
+    const double ramps = algorithm->ramps == NULL ? 1 : algorithm->ramps(schedule);
+    return time_round(sqrt(ramps * (double)schedule->config->ramp_ps * streaming_ps));
 }
 
 static CollectiveCost build(const Algorithm *algorithm, const Schedule *schedule)
 {
     CollectiveCost cost = algorithm->build(schedule);
     cost.launch_ps += schedule->config->launch_ps;
-    cost.launch_ps += schedule->protocol->ramps ? ramp_ps(schedule, &cost) : 0;
+    cost.launch_ps += schedule->protocol->ramps ? ramp_ps(algorithm, schedule, &cost) : 0;
     cost.algorithm = algorithm->kind;
     cost.protocol = schedule->protocol->kind;
     return cost;

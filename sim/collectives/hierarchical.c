@@ -38,4 +38,4 @@ static Fit fit(const Schedule *schedule)
     return wanted && schedule_spans_domains(schedule) ? ring_algorithm.fit(schedule) : FIT_NEVER;
 }
 
-const Algorithm hierarchical_algorithm = {ALGORITHM_HIERARCHICAL, fit, build};
+const Algorithm hierarchical_algorithm = {.kind = ALGORITHM_HIERARCHICAL, .fit = fit, .build = build};

@@ -7,7 +7,7 @@
 
 /* NCCL turns to NVLS from five GPUs of a domain up. Between NVL72 racks, the published sweeps
  * mostly show a ring or a plain tree. */
-enum { FEWEST_AUTOMATIC = 5, LARGEST_AUTOMATIC_TREE_DOMAIN = 8 };
+enum { FEWEST_AUTOMATIC = 5, SERVER_GPUS = 8 };
 
 bool nvls_available(const Schedule *schedule)
 {
@@ -57,6 +57,12 @@ static CollectiveCost build(const Schedule *schedule)
     return cost;
 }
 
+/* The switch keeps all members in step, so a rack gets up to speed more slowly than a server. */
+static double ramps(const Schedule *schedule)
+{
+    return fmax(1, (double)schedule->layout->largest_domain / SERVER_GPUS);
+}
+
 static Fit fit(const Schedule *schedule)
 {
     const GroupLayout *layout = schedule->layout;
@@ -66,8 +72,8 @@ static Fit fit(const Schedule *schedule)
     }
     const bool usual =
         layout->smallest_domain >= FEWEST_AUTOMATIC &&
-        (layout->domain_count == 1 || layout->largest_domain <= LARGEST_AUTOMATIC_TREE_DOMAIN);
+        (layout->domain_count == 1 || layout->largest_domain <= SERVER_GPUS);
     return usual ? FIT_AUTOMATIC : FIT_ON_REQUEST;
 }
 
-const Algorithm nvls_algorithm = {ALGORITHM_NVLS, fit, build};
+const Algorithm nvls_algorithm = {.kind = ALGORITHM_NVLS, .fit = fit, .build = build, .ramps = ramps};

@@ -1,7 +1,7 @@
 #include "collectives/protocol.h"
 
 /* Across nodes NCCL allows LL 39 GB/s of payload, an eighth of a ring's. LL and LL128 forward line
- * by line, so their grain is what a thread block stores at once; it is our estimate. */
+ * by line, so their grain is small; it is our estimate. */
 static const Protocol protocols[PROTOCOL_COUNT] = {
     [PROTOCOL_LL] = {.kind = PROTOCOL_LL,
                      .payload_share = 0.5,
@@ -10,7 +10,7 @@ static const Protocol protocols[PROTOCOL_COUNT] = {
                      .ring_chunk_bytes = 32 * KIB,
                      .ring_slices = 1,
                      .proxy_turns = 1,
-                     .grain_bytes = 512,
+                     .grain_bytes = 64,
                      .pipeline_chunk_bytes = 32 * KIB},
     [PROTOCOL_LL128] = {.kind = PROTOCOL_LL128,
                         .payload_share = 120.0 / 128,

@@ -31,10 +31,8 @@ static double relay_bytes_per_s(const Schedule *schedule, const Ring *ring)
     if (ring->fabric_edges == 0) {
         return rate;
     }
-    const double steps = (double)loop_count(schedule, ring, schedule->tuned_bytes) * ring->stops;
-    const double step_bytes =
-        fmax(ring->slices, (double)schedule->tuned_bytes / schedule->protocol->payload_share /
-                               steps / ring->channels.lanes);
+    const double slices = (double)loop_count(schedule, ring, schedule->tuned_bytes) * ring->stops * ring->slices * ring->channels.lanes;
+    const double step_bytes = ring->slices * whole_bytes((double)schedule->tuned_bytes / schedule->protocol->payload_share / slices);
     return step_bytes / (step_bytes / rate + time_to_s(schedule_proxy_ps(schedule)));
 }
 
@@ -166,4 +164,4 @@ static Fit fit(const Schedule *schedule)
                : FIT_NEVER;
 }
 
-const Algorithm ring_algorithm = {ALGORITHM_RING, fit, build};
+const Algorithm ring_algorithm = {.kind = ALGORITHM_RING, .fit = fit, .build = build};

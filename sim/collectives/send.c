@@ -174,4 +174,4 @@ static Fit fit(const Schedule *schedule)
                : FIT_NEVER;
 }
 
-const Algorithm send_algorithm = {ALGORITHM_DIRECT, fit, build};
+const Algorithm send_algorithm = {.kind = ALGORITHM_DIRECT, .fit = fit, .build = build};

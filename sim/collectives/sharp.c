@@ -77,4 +77,4 @@ static Fit fit(const Schedule *schedule)
                : FIT_NEVER;
 }
 
-const Algorithm sharp_algorithm = {ALGORITHM_SHARP, fit, build};
+const Algorithm sharp_algorithm = {.kind = ALGORITHM_SHARP, .fit = fit, .build = build};

@@ -199,4 +199,4 @@ static Fit fit(const Schedule *schedule)
     return schedule_spans_domains(schedule) ? FIT_AUTOMATIC : FIT_ON_REQUEST;
 }
 
-const Algorithm tree_algorithm = {ALGORITHM_TREE, fit, build};
+const Algorithm tree_algorithm = {.kind = ALGORITHM_TREE, .fit = fit, .build = build};

@@ -235,10 +235,9 @@ static int jacobian(const gsl_vector *point, void *data, gsl_matrix *out)
     return GSL_SUCCESS;
 }
 
-/* The caller frees the point. */
-static gsl_vector *solve(Calibration *fit, const char *left_out)
+/* Moves the point to the nearest minimum, and returns the norm of the residuals there. */
+static double descend(Calibration *fit, gsl_vector *point)
 {
-    fit->left_out = left_out;
     gsl_multifit_nlinear_fdf problem = {.f = residuals,
                                         .df = jacobian,
                                         .n = fit->samples->len + fit->unknowns->len,
@@ -248,7 +247,6 @@ static gsl_vector *solve(Calibration *fit, const char *left_out)
     method.scale = gsl_multifit_nlinear_scale_levenberg;
     gsl_multifit_nlinear_workspace *work =
         gsl_multifit_nlinear_alloc(gsl_multifit_nlinear_trust, &method, problem.n, problem.p);
-    gsl_vector *point = gsl_vector_calloc(problem.p);
     gsl_multifit_nlinear_init(point, &problem, work);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         if (gsl_multifit_nlinear_iterate(work) != GSL_SUCCESS || gsl_blas_dnrm2(work->dx) < 1e-3) {
@@ -256,8 +254,30 @@ static gsl_vector *solve(Calibration *fit, const char *left_out)
         }
     }
     gsl_vector_memcpy(point, gsl_multifit_nlinear_position(work));
+    const double norm = gsl_blas_dnrm2(gsl_multifit_nlinear_residual(work));
     gsl_multifit_nlinear_free(work);
-    return point;
+    return norm;
+}
+
+/* The choice of algorithm makes several minima, so it tries several starts. The caller frees the
+ * point. */
+static gsl_vector *solve(Calibration *fit, const char *left_out)
+{
+    static const double starts[] = {0, -0.7, 0.7};
+    fit->left_out = left_out;
+    gsl_vector *best = gsl_vector_calloc(fit->unknowns->len);
+    gsl_vector *point = gsl_vector_alloc(fit->unknowns->len);
+    double least = INFINITY;
+    for (size_t index = 0; index < G_N_ELEMENTS(starts); index++) {
+        gsl_vector_set_all(point, starts[index]);
+        const double norm = descend(fit, point);
+        if (norm < least) {
+            least = norm;
+            gsl_vector_memcpy(best, point);
+        }
+    }
+    gsl_vector_free(point);
+    return best;
 }
 
 /* Of one source's rows, or of all. */
