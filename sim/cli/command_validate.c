@@ -4,6 +4,7 @@
 #include "cli/validation_text.h"
 #include "core/file.h"
 #include "report/validation_figure.h"
+#include "study/training_fit.h"
 #include "study/validation/calibration.h"
 
 #include <stdio.h>
@@ -34,7 +35,7 @@ static bool parse(char **argv, ValidateArgs *args, GError **error)
         {"collective", 0, 0, G_OPTION_ARG_STRING, &args->collective,
          "What an nccl-tests log measured, if it does not say", "OP"},
         {"fit", 0, 0, G_OPTION_ARG_NONE, &args->fit,
-         "Also fit the collectives' constants, and test the fit on each source left out", NULL},
+         "Also fit the calibrated constants, and test the fit on each source left out", NULL},
         {0}};
     return cli_parse(&validate_command, argv, entries, &args->common, error);
 }
@@ -61,7 +62,11 @@ static cJSON *validate(const Measurements *all, const ValidateArgs *args, GError
 {
     Progress progress = progress_start();
     const ValidationOptions options = {(uint32_t)args->common.threads, show_progress, &progress};
-    cJSON *fit = args->fit ? calibration_run(all, &options, error) : NULL;
+    cJSON *fit = NULL;
+    if (args->fit) {
+        fit = all->kind == MEASURED_TRAINING ? training_fit_run(all, &options, error)
+                                             : calibration_run(all, &options, error);
+    }
     cJSON *result = args->fit && fit == NULL ? NULL : validation_run(all, &options);
     progress_end(&progress);
     if (fit != NULL) {

@@ -354,7 +354,7 @@ cJSON *calibration_run(const Measurements *all, const ValidationOptions *options
     for (size_t index = 0; index < CONSTANT_COUNT; index++) {
         fit.params[index] = param_find(&collective_params, constants[index].key);
     }
-    for (guint index = 0; all->kind != MEASURED_TRAINING && index < all->rows->len; index++) {
+    for (guint index = 0; index < all->rows->len; index++) {
         const Measurement *measurement = all->rows->pdata[index];
         if (measurement->measured_s > 0) {
             add_sample(&fit, measurement);
