@@ -1,0 +1,227 @@
+#include "import/jobs.h"
+#include "workload/import/arithmetic.h"
+#include "workload/import/fragment.h"
+
+#define MODEL                                                                                      \
+    "python pretrain_gpt.py --num-layers 12 --hidden-size 768 --num-attention-heads 12 "           \
+    "--seq-length 1024 --micro-batch-size 1 "
+#define WITH_TP MODEL "--tensor-model-parallel-size "
+
+typedef struct {
+    cJSON *keys;
+    GPtrArray *notes;
+    GError *error;
+} Reading;
+
+static void reading_clear(Reading *reading)
+{
+    cJSON_Delete(reading->keys);
+    g_ptr_array_unref(reading->notes);
+    g_clear_error(&reading->error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+static Reading read_path(const char *path)
+{
+    Reading reading = {.notes = g_ptr_array_new_with_free_func(g_free)};
+    reading.keys = megatron_read(path, reading.notes, &reading.error);
+    return reading;
+}
+
+static Reading read_script(const char *text)
+{
+    return read_path(test_file("train.sh", text));
+}
+
+/* `expected` is "key=value key=value", with values as JSON less its quotes. */
+static void assert_keys(const Reading *reading, const char *expected)
+{
+    g_assert_no_error(reading->error);
+    g_auto(GStrv) pairs = g_strsplit(expected, " ", -1);
+    for (char **pair = pairs; *pair != NULL; pair++) {
+        g_autofree char *key = g_strndup(*pair, strcspn(*pair, "="));
+        const cJSON *item = json_at(reading->keys, key);
+        g_autofree char *value = item == NULL ? g_strdup("absent") : json_print_compact(item);
+        g_autofree char *found =
+            g_strconcat(key, "=", g_strstrip(g_strdelimit(value, "\"", ' ')), NULL);
+        g_assert_cmpstr(found, ==, *pair);
+    }
+}
+
+static void test_slurm_script(void)
+{
+    g_auto(Reading) reading = read_path(SEEDS "megatron/arrays.sh");
+    assert_keys(&reading, "world_size=32 model.layers=8 model.hidden=1024 model.heads=16 "
+                          "model.kv_heads=4 model.ffn=2688 model.gated_mlp=true model.norm=rms "
+                          "model.mlp_bias=false model.positions=absent moe.experts=8 moe.top_k=2 "
+                          "moe.dense_layers=2 moe.dispatcher=all-to-all parallel.tp=2 "
+                          "parallel.pp=2 parallel.vpp=2 parallel.ep=4 parallel.sequence=true "
+                          "parallel.sharding=optimizer overlap.dp=true overlap.param_gather=false "
+                          "batch.global=64 batch.seq_len=2048 gradient_precision=fp32");
+    g_assert_true(has_note(reading.notes, "not modelled: --cpu-offloading-num-layers"));
+    g_assert_true(has_note(reading.notes, "taken as empty: $NO_SP"));
+    g_assert_false(has_note(reading.notes, "unknown flags"));
+}
+
+static void test_command_line_is_gpt2(void)
+{
+    g_autoptr(cJSON) result =
+        weft_json("run --megatron " SEEDS "megatron/one_line.txt --set fidelity=analytic");
+    g_assert_cmpfloat(number(result, "parameters"), ==, 124439808);
+    g_assert_cmpfloat(number(result, "setup.batch.global"), ==, 4 * 8);
+    g_assert_cmpstr(json_text_at(result, "setup.recompute", ""), ==, "none");
+    g_assert_cmpstr(json_text_at(result, "setup.parallel.sharding", ""), ==, "none");
+}
+
+static void test_script_is_never_run(void)
+{
+    const char *mark = test_path("ran");
+    g_autofree char *text = g_strdup_printf("touch %s\nA=$(touch %s)\nB=`touch %s`\n" MODEL ">%s",
+                                            mark, mark, mark, mark);
+    g_auto(Reading) reading = read_script(text);
+    assert_keys(&reading, "model.layers=12 world_size=absent");
+    g_assert_false(g_file_test(mark, G_FILE_TEST_EXISTS));
+}
+
+/* A shell gives each of these a TP of 4. */
+static void test_shell_forms(void)
+{
+    static const char *const scripts[] = {
+        "T=4\n" WITH_TP "$T",
+        "export T='4'; " WITH_TP "\"${T}\"",
+        ": \"${T:=4}\"\n" WITH_TP "$T",
+        "T=$1\nT=${T:-4}\n" WITH_TP "$T",
+        "A=3 B=$(( (A + 5) * 2**2 / 8 % 5 ))\n" WITH_TP "$B",
+        "A=2\n" WITH_TP "`expr $A \\* 2`",
+        "T=2\nif [ $T -ge 3 ]; then T=1; elif [ \"$T\" != 2 ]; then T=3; else T=4; fi\n" WITH_TP
+        "$T",
+        "T=4\nif [[ $T == 1 || -n $UNSET ]]; then\nif true; then T=8; fi\nfi\n" WITH_TP "$T",
+        "[ -z \"$T\" ] && T=4 || T=8\n" WITH_TP "$T",
+        "S=70b\ncase $S in 7b) T=1;; (70*) T=4;; *) T=8;; esac\n" WITH_TP "$T",
+        "cmd=\"" WITH_TP "4\"\necho $cmd\nsrun -l bash -c \"${cmd}\"",
+        "train() {\n" WITH_TP "4\n}\ntrain",
+        WITH_TP "2 \\  \n --tensor_model_parallel_size=4 # --tensor-model-parallel-size 8",
+        MODEL "\n--tensor-model-parallel-size 4\n--bf16\n",
+        "A=(--bf16\n# it's a comment\n--tensor-model-parallel-size 4)\n" MODEL "${A[@]}",
+        "if [ -f x ]; then A=\"$A --load x\"; fi\nT=4\n" WITH_TP "${T:+4} $A",
+        "\xef\xbb\xbfT=4\r\n" MODEL "\\\r\n--tensor-model-parallel-size $T\r\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_auto(Reading) reading = read_script(scripts[i]);
+        g_test_message("script %zu", i);
+        assert_keys(&reading, "parallel.tp=4");
+    }
+}
+
+static void test_flags(void)
+{
+    static const char *const cases[][2] = {
+        {"--bf16", "model.ffn=3072 model.tied_embeddings=true model.norm=layer overlap.dp=false "
+                   "parallel.sequence=false recompute=none model.vocab=absent"},
+        {"--num-query-groups 2", "model.kv_heads=absent"},
+        {"--fp16", "precision=fp16 gradient_precision=fp16"},
+        {"--bf16 --grad-reduce-in-bf16 --fp8-format hybrid --ddp-bucket-size 1000",
+         "precision=fp8 gradient_precision=bf16 overlap.bucket_bytes=2000"},
+        {"--multi-latent-attention --kv-lora-rank 512 --qk-head-dim 96",
+         "model.kv_lora_rank=512 model.head_dim=96 model.rope_dim=64 model.q_lora_rank=absent"},
+        {"--num-experts 4 --moe-layer-freq '[0, 1]*6' --moe-expert-capacity-factor 1.25",
+         "moe.dense_layers=1 moe.skip_layers=[2,4,6,8,10] moe.dispatcher=all-gather "
+         "moe.capacity_factor=1.25"},
+        {"--pipeline-model-parallel-size 2 --pipeline-model-parallel-layout 'Et*3|(ttt|)*2,tttL'",
+         "parallel.vpp=2 overlap.pp=true"},
+        {"--context-parallel-size 2 --cp-comm-type a2a", "parallel.cp_exchange=all-to-all"},
+        {"--use-megatron-fsdp --data-parallel-sharding-strategy optim_grads_params",
+         "parallel.sharding=parameters"},
+        {"--nnodes 4 --nproc-per-node 8 --use-distributed-optimizer "
+         "--num-distributed-optimizer-instances 4",
+         "world_size=32 parallel.shard_size=8 batch.global=32"},
+        {"--nnodes $NODES --nproc-per-node 8", "world_size=absent batch.global=absent"},
+        {"--recompute-granularity full --transformer-impl local",
+         "recompute=full flash_attention=false"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat(MODEL, cases[i][0], NULL);
+        g_auto(Reading) reading = read_script(text);
+        assert_keys(&reading, cases[i][1]);
+    }
+}
+
+static void test_unmodelled_flags_are_listed(void)
+{
+    g_auto(Reading) reading =
+        read_script(MODEL "--bf16 --lr 3e-4 --mtp-num-layers 1 --use-tp-pp-dp-mapping --frobnicate "
+                          "--recompute-method block --save x $EXTRA");
+    g_assert_true(has_note(reading.notes, "not modelled: --mtp-num-layers --use-tp-pp-dp-mapping "
+                                          "--recompute-method"));
+    g_assert_true(has_note(reading.notes, "skipped: --frobnicate"));
+    g_assert_true(has_note(reading.notes, "might hold flags: $EXTRA"));
+    g_assert_false(has_note(reading.notes, "--lr"));
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {WITH_TP "$TP", "takes $TP, which the script does not set"},
+        {WITH_TP "$(nproc)", "only running the script would tell"},
+        {"T=1\nif [ \"$1\" = big ]; then T=8; fi\n" WITH_TP "$T", "depends on a condition"},
+        {"if [ -f x ]; then A=--swiglu; fi\n" MODEL "$A", "--swiglu depends on a condition"},
+        {WITH_TP "2.5", "is \"2.5\", but must be a whole number"},
+        {WITH_TP "0", "must be a whole number from 1"},
+        {WITH_TP, "has no value"},
+        {WITH_TP "2\n" WITH_TP "4", "lines 1 and 2 start different jobs"},
+        {MODEL "--normalization batch", "one of LayerNorm, RMSNorm"},
+        {MODEL "--num-experts 4 --moe-layer-freq [1]*5", "for each of the 12 layers"},
+        {MODEL "--pipeline-model-parallel-size 2 --num-layers-per-virtual-pipeline-stage 4",
+         "must divide the 12 layers"},
+        {"python x.py --num-layers 2", "--hidden-size is missing"},
+        {"ls\n", "no command has Megatron-LM's flags"},
+        {"\nA=\"never closed\n" MODEL, "line 2: a quote"},
+        {"if true; then\n" MODEL, "stops before a \"fi\""},
+        {"fi", "has no \"if\""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Reading) reading = read_script(cases[i][0]);
+        assert_contains(reading.error == NULL ? "no error" : reading.error->message, cases[i][1]);
+        assert_contains(reading.error == NULL ? "" : reading.error->message, "train.sh: ");
+    }
+}
+
+static void test_doubling_variable_is_refused(void)
+{
+    g_autoptr(GString) text = g_string_new("A=x\n");
+    for (int i = 0; i < 100; i++) {
+        g_string_append(text, "A=$A$A\n");
+    }
+    g_auto(Reading) reading = read_script(text->str);
+    g_assert_error(reading.error, WEFT_ERROR, WEFT_ERROR_INPUT);
+    assert_contains(reading.error->message, "past the limit");
+}
+
+static void test_arithmetic(void)
+{
+    int64_t value = 0;
+    g_assert_true(arithmetic_evaluate("10 - 2 - 3 * -(1 + 1)", NULL, &value));
+    g_assert_cmpint(value, ==, 14);
+    g_assert_false(arithmetic_evaluate("1 / 0", NULL, &value));
+    g_assert_false(arithmetic_evaluate("2 ** 63", NULL, &value));
+    g_assert_false(arithmetic_evaluate("1 2", NULL, &value));
+    g_autofree char *pattern = arithmetic_pattern("([0]*2 + 2*[1, 0]) * 2", 100);
+    g_assert_cmpstr(pattern, ==, "001010001010");
+    g_assert_null(arithmetic_pattern("[1]*99999999999", 100));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/megatron/slurm-script", test_slurm_script);
+    g_test_add_func("/megatron/command-line", test_command_line_is_gpt2);
+    g_test_add_func("/megatron/never-run", test_script_is_never_run);
+    g_test_add_func("/megatron/shell-forms", test_shell_forms);
+    g_test_add_func("/megatron/flags", test_flags);
+    g_test_add_func("/megatron/unmodelled", test_unmodelled_flags_are_listed);
+    g_test_add_func("/megatron/refusals", test_refusals);
+    g_test_add_func("/megatron/doubling", test_doubling_variable_is_refused);
+    g_test_add_func("/megatron/arithmetic", test_arithmetic);
+    return g_test_run();
+}
