@@ -20,6 +20,7 @@ typedef struct {
     const char *series;
     const char *panels;
     const cJSON *relative_to;
+    bool percent;    /* shows the change from the baseline, not the ratio */
     bool categories; /* x is not a scale of numbers */
     guint least;     /* rows on one point */
     guint most;
@@ -37,36 +38,36 @@ static bool all_numbers(const Rows *rows, const char *column)
     return true;
 }
 
-static double value_of(const Chart *chart, const Row *row, const char *y)
+static Difference value_of(const Chart *chart, const Row *row, const char *y)
 {
     if (chart->relative_to == NULL) {
-        return measure_value(row, y);
+        return (Difference){measure_value(row, y), measure_error(row, y)};
     }
     const Row *baseline = chart_baseline(chart->relative_to, chart->results, row);
-    return baseline == NULL ? NAN : row_number(row, y) / row_number(baseline, y);
-}
-
-static double error_of(const Chart *chart, const Row *row, const char *y)
-{
-    if (chart->relative_to == NULL) {
-        return measure_error(row, y);
+    if (baseline == NULL) {
+        return (Difference){NAN, 0};
     }
-    const Row *baseline = chart_baseline(chart->relative_to, chart->results, row);
-    return baseline == row ? 0 : row_relative_difference(row, baseline, y).error / 100;
+    const Difference change =
+        baseline == row ? (Difference){0, 0} : row_relative_difference(row, baseline, y);
+    return chart->percent ? change : (Difference){1 + change.value / 100, change.error / 100};
 }
 
 static void add_point(Chart *chart, Series *series, double x, const Rows *rows, const char *y)
 {
+    const bool singly = chart->kind == CHART_BOX || chart->kind == CHART_POINTS;
+    g_autoptr(GArray) estimates = g_array_new(false, false, sizeof(Difference));
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     for (guint i = 0; i < rows->len; i++) {
-        const double value = value_of(chart, rows->pdata[i], y);
-        if (!isfinite(value)) {
+        const Difference estimate = value_of(chart, rows->pdata[i], y);
+        if (!isfinite(estimate.value)) {
             continue;
         }
-        g_array_append_val(values, value);
+        g_array_append_val(estimates, estimate);
+        g_array_append_val(values, estimate.value);
         chart->seeds = MAX(chart->seeds, row_seeds(rows->pdata[i]));
-        if (chart->kind == CHART_BOX || chart->kind == CHART_POINTS) {
-            series_add(series, (Point){x, value, .note = row_text(rows->pdata[i], "name")});
+        if (singly) {
+            series_add(series,
+                       (Point){x, estimate.value, .note = row_text(rows->pdata[i], "name")});
         }
     }
     const Summary summary = summarise(values);
@@ -75,17 +76,18 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
     }
     chart->least = MIN(chart->least, summary.count);
     chart->most = MAX(chart->most, summary.count);
-    if (chart->kind == CHART_BOX || chart->kind == CHART_POINTS) {
+    if (singly) {
         return;
     }
-    g_autofree char *note = g_strdup_printf("mean of %u", summary.count);
-    Point point = {x, summary.mean, chart->kind == CHART_STACK ? 0 : summary.sd, .note = note};
-    if (rows->len == 1) {
-        point.error = chart->kind == CHART_STACK ? 0 : error_of(chart, rows->pdata[0], y);
-        point.note = row_text(rows->pdata[0], "name");
-        chart->intervals |= point.error > 0;
-    }
-    series_add(series, point);
+    /* Setups differ by design, so their spread is shown; against baselines it cancels. */
+    const bool interval = summary.count == 1 || chart->relative_to != NULL;
+    const double error = chart->kind == CHART_STACK ? 0
+                         : interval                 ? paired_difference(estimates).mean.error
+                                                    : summary.sd;
+    g_autofree char *note = rows->len == 1 ? g_strdup(row_text(rows->pdata[0], "name"))
+                                           : g_strdup_printf("mean of %u", summary.count);
+    chart->intervals |= summary.count == 1 && error > 0;
+    series_add(series, (Point){x, summary.mean, error, .note = note});
 }
 
 static void add_series(Chart *chart, Panel *panel, const char *label, const Rows *rows,
@@ -125,7 +127,8 @@ static char *y_label(const Chart *chart, int index)
         return g_strdup(given);
     }
     if (chart->relative_to != NULL) {
-        return g_strdup_printf("%s (ratio to baseline)", measure_of(y).title);
+        return g_strdup_printf("%s (%s baseline)", measure_of(y).title,
+                               chart->percent ? "% above" : "ratio to");
     }
     const Measure measure = measure_of(y);
     if (chart->kind == CHART_STACK) {
@@ -194,8 +197,9 @@ static void set_caption(const Chart *chart)
     } else if (chart->most > 1 && chart->kind != CHART_POINTS) {
         g_string_append_printf(
             caption, " Each value is the mean of n = %s %s%s.", count, table ? what : "setups",
-            chart->kind == CHART_STACK
-                ? ""
+            chart->kind == CHART_STACK ? ""
+            : chart->relative_to != NULL
+                ? ", each paired with its baseline, with a 95% interval"
                 : ", with one standard deviation across them, which is not noise");
     } else if (chart->seeds <= 1) {
         g_string_append(caption, " Each value is from one run (n = 1).");
@@ -239,6 +243,7 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
         .series = json_text_at(json, "series", NULL),
         .panels = json_text_at(json, "panels", NULL),
         .relative_to = json_at(json, "relative_to"),
+        .percent = cJSON_IsTrue(json_at(json, "percent")),
         .least = G_MAXUINT,
     };
     if (rows == NULL || !check_groups(rows, chart.panels, PANELS_MAX, "panels", error) ||

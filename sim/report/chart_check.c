@@ -30,6 +30,7 @@ static const Field chart_fields[] = {
     {"panels", cJSON_String, "a column"},
     {"where", cJSON_Object, "an object of columns and values"},
     {"relative_to", cJSON_Object, "an object of columns and values"},
+    {"percent", BOOLEAN, "true or false"},
     {"x_label", cJSON_String, "text"},
     {"y_label", LIST_OR_TEXT, "text, or a list with one for each y"},
     {"log_x", BOOLEAN, "true or false"},
@@ -90,6 +91,9 @@ static bool check_chart(const cJSON *chart, GError **error)
     if (text_same_name(kind, "stack") && json_at(chart, "series") != NULL) {
         return fail_input(error,
                           "the layers of a stack are its series: use \"panels\" for \"series\"");
+    }
+    if (json_at(chart, "percent") != NULL && json_at(chart, "relative_to") == NULL) {
+        return fail_input(error, "\"percent\" needs \"relative_to\", to name the baseline");
     }
     if (json_at(chart, "table") != NULL && json_at(chart, "relative_to") != NULL) {
         return fail_input(error, "\"relative_to\" compares runs, so it cannot go with \"table\"");

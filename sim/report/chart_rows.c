@@ -143,13 +143,15 @@ static guint count_differences(const Row *a, const Row *b, const Texts *columns,
 
 const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, const Row *row)
 {
-    static const char *const identity[] = {"model", "architecture", "world_size", "topology"};
+    static const char *const identity[] = {"model", "architecture", "world_size", "topology",
+                                           "kind"};
     g_autoptr(Texts) setup = dataset_setup_columns(results);
-    g_autoptr(Texts) binding = dataset_swept_columns(results);
+    g_autoptr(Texts) binding = dataset_axis_columns(results);
     for (size_t i = 0; i < G_N_ELEMENTS(identity); i++) {
         g_ptr_array_add(binding, (void *)identity[i]);
     }
     /* Other columns, such as a degree, may follow from the one that differs. */
+    g_ptr_array_add(setup, "case");
     const Row *nearest = NULL;
     guint fewest = G_MAXUINT;
     for (guint i = 0; i < results->rows->len; i++) {

@@ -137,26 +137,24 @@ Texts *dataset_setup_columns(const Dataset *dataset)
     return columns;
 }
 
-Texts *dataset_swept_columns(const Dataset *dataset)
+Texts *dataset_axis_columns(const Dataset *dataset)
 {
-    g_autoptr(Texts) setup = dataset_setup_columns(dataset);
-    Texts *swept = g_ptr_array_new();
-    for (guint i = 0; i < setup->len; i++) {
-        g_autoptr(Texts) values = rows_values(dataset->rows, setup->pdata[i]);
-        if (values->len > 1 && text_find_name(standard_columns, setup->pdata[i]) < 0) {
-            g_ptr_array_add(swept, setup->pdata[i]);
+    Texts *columns = dataset_setup_columns(dataset);
+    for (guint i = columns->len; i-- > 0;) {
+        if (text_find_name(standard_columns, columns->pdata[i]) >= 0) {
+            g_ptr_array_remove_index(columns, i);
         }
     }
-    return swept;
+    return columns;
 }
 
 Texts *dataset_grouping_columns(const Dataset *dataset)
 {
-    Texts *columns = dataset_swept_columns(dataset);
+    Texts *columns = dataset_axis_columns(dataset);
     for (guint i = columns->len; i-- > 0;) {
         g_autoptr(Texts) values = rows_values(dataset->rows, columns->pdata[i]);
-        if (values->len > DATASET_GROUPS_MAX &&
-            !rows_have_numbers(dataset->rows, columns->pdata[i])) {
+        if (values->len < 2 || (values->len > DATASET_GROUPS_MAX &&
+                                !rows_have_numbers(dataset->rows, columns->pdata[i]))) {
             g_ptr_array_remove_index(columns, i);
         }
     }

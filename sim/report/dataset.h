@@ -46,10 +46,11 @@ bool dataset_check_numbers(const Dataset *dataset, const char *column, GError **
 /* The columns of the setup, apart from the run's name and case. */
 Texts *dataset_setup_columns(const Dataset *dataset);
 
-/* Those of them that the sweep added as axes, and that take more than one value. */
-Texts *dataset_swept_columns(const Dataset *dataset);
+/* Those of them that the sweep added as axes. */
+Texts *dataset_axis_columns(const Dataset *dataset);
 
-/* Those again that group runs: a key with more than a dozen texts only names them. */
+/* Those again that group runs: they take several values, but a key with more than a dozen texts
+ * only names them. */
 Texts *dataset_grouping_columns(const Dataset *dataset);
 
 bool row_has(const Row *row, const char *column);

@@ -76,7 +76,7 @@ static double slant_in(const Sheet *sheet)
             slanted |= width_in > plot_width_in / (panel->categories->len + 0.2);
         }
     }
-    return slanted ? longest_in * 0.56 : 0;
+    return slanted ? longest_in * 0.5 : 0;
 }
 
 static void lay_out(Sheet *sheet)

@@ -101,7 +101,7 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
     if (lines->len == 0) {
         return;
     }
-    g_autoptr(Texts) keys = dataset_swept_columns(results);
+    g_autoptr(Texts) keys = dataset_grouping_columns(results);
     g_ptr_array_insert(keys, 0, "architecture");
     g_ptr_array_add(keys, "world_size");
     for (guint k = 0; k < keys->len; k++) {
@@ -209,12 +209,12 @@ static void add_breakdown(GString *page, const Row *row)
 static Texts *shown_measures(const Dataset *results)
 {
     static const char *const wanted[] = {
-        "step_time_s",  "overhead",     "fabric_penalty_s", "compute_s",
-        "bubble_s",     "exposed_tp_s", "exposed_cp_s",     "exposed_pp_s",
-        "exposed_dp_s", "exposed_ep_s", "exposed_other_s",  "slowdown",
-        "tokens_per_s", "mfu",          "memory_gb",        "bytes",
-        "time_us",      "busbw_GBps",   "fct_median_us",    "fct_p99_us",
-        "fct_max_us",   "drops",        "pauses",           "retransmissions"};
+        "step_time_s",     "overhead",       "fabric_penalty_s", "compute_s",     "bubble_s",
+        "exposed_tp_s",    "exposed_cp_s",   "exposed_pp_s",     "exposed_dp_s",  "exposed_ep_s",
+        "exposed_other_s", "slowdown",       "tokens_per_s",     "mfu",           "memory_gb",
+        "bytes",           "time_us",        "busbw_GBps",       "fct_median_us", "fct_p99_us",
+        "fct_max_us",      "goodput_share",  "fairness",         "victim_share",  "drops",
+        "pauses",          "retransmissions"};
     Texts *shown = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
         const Summary summary = summarise_column(results->rows, wanted[i]);

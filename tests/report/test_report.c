@@ -179,6 +179,19 @@ static void test_described_figures(void)
     assert_contains(report->warnings->pdata[0], "No run has data for the figure \"none\"");
 }
 
+static void test_paired_figure(void)
+{
+    const char *directory = write_study("paired");
+    test_file("paired/figures.json",
+              "{\"figures\": [{\"name\": \"a\", \"x\": \"architecture\", \"y\": \"compute_s\","
+              "\"series\": \"topology\", \"relative_to\": {\"topology\": \"fat-tree\"}, "
+              "\"percent\": true, \"where\": {\"world_size\": 1024}}]}");
+    g_autoptr(Report) report = read_report(directory);
+    const Point *dense_on_hyperx = series_point(series_of(report, 0, 0, 2), 0);
+    assert_near(dense_on_hyperx->y, -(2 / 0.9 + 2 / 0.88) / 2, 1e-9);
+    assert_near(dense_on_hyperx->error, 12.706 * (2 / 0.88 - 2 / 0.9) / 2, 1e-4);
+}
+
 static void test_a_figure_for_each_swept_key(void)
 {
     g_autoptr(Report) report = read_report(write_experiment("{}"));
@@ -223,6 +236,7 @@ int main(int argc, char **argv)
     g_test_add_func("/report/without-gnuplot", test_without_gnuplot);
     g_test_add_func("/report/described-figures", test_described_figures);
     g_test_add_func("/report/a-figure-for-each-swept-key", test_a_figure_for_each_swept_key);
+    g_test_add_func("/report/paired-figure", test_paired_figure);
     g_test_add_func("/report/refusals", test_refusals);
     return g_test_run();
 }
