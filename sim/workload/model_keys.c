@@ -8,6 +8,8 @@
 #define MAX_WIDTH (1 << 20)
 #define MAX_HEADS 4096
 #define MAX_EXPERTS 65536
+#define MAX_TOP_K 256
+#define MAX_DRAWN_LOADS (1 << 20)
 #define MAX_VOCAB (1 << 24)
 #define MAX_PARAMETERS 1e15
 #define MAX_LIST_ITEMS 64
@@ -59,7 +61,7 @@ static const Param params[] = {
 
     {"moe.experts", PARAM_INT, FIELD(moe.experts), "0", 0, MAX_EXPERTS, NULL,
      "Routed experts in place of each MLP; 0 for a dense model."},
-    {"moe.top_k", PARAM_INT, FIELD(moe.top_k), "auto", 0, MAX_EXPERTS, NULL,
+    {"moe.top_k", PARAM_INT, FIELD(moe.top_k), "auto", 0, MAX_TOP_K, NULL,
      "Experts that each token visits; auto is 2, as in Megatron-LM."},
     {"moe.ffn", PARAM_INT, FIELD(moe.ffn), "auto", 0, 4 * MAX_WIDTH, NULL,
      "The width of one expert; auto is model.ffn."},
@@ -185,6 +187,11 @@ static bool resolve_moe(Model *model, GError **error)
     }
     if (moe->pad_to_capacity && moe->capacity_factor == 0) {
         return fail_input(error, "moe.pad_to_capacity needs a moe.capacity_factor above 0");
+    }
+    if (moe->skew > 0 && (int64_t)model->layers * moe->experts > MAX_DRAWN_LOADS) {
+        return fail_input(error,
+                          "with moe.skew, model.layers x moe.experts (%d x %d) may be at most %d",
+                          model->layers, moe->experts, MAX_DRAWN_LOADS);
     }
     return check_moe_layers(model, error);
 }

@@ -186,6 +186,7 @@ static void test_refusals(void)
         {"moe.experts=4 moe.top_k=5", "moe.top_k (5)"},
         {"moe.experts=128 parallel.ep=128", "GPUs of a stage"},
         {"moe.experts=4 moe.pad_to_capacity=true", "needs a moe.capacity_factor"},
+        {"moe.experts=65536 moe.skew=1", "may be at most"},
         {"moe.experts=4 moe.node_ranks=2", "moe.node_ranks is 2"},
         {"moe.experts=4 parallel.tp=2 moe.dispatcher=by-node", "needs parallel.etp 1"},
         {"moe.experts=4 parallel.tp=2 parallel.sequence=false", "need parallel.sequence"},
