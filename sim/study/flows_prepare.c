@@ -137,6 +137,7 @@ Flows *flows_prepare(Setup *setup, GError **error)
     if (!flows_config_resolve(&setup->flows, error)) {
         return NULL;
     }
+    setup->network.record_transfers = false; /* the table of flows comes from the matrix */
     g_autoptr(Flows) flows = g_new0(Flows, 1);
     flows->setup = setup;
     flows->matrix = setup->flows.pattern == PATTERN_FILE ? read_matrix(setup, error)

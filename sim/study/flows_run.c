@@ -219,20 +219,19 @@ static bool write_tables(const Flows *flows, const TablePaths *paths, const Flow
         RateSample *sample = &g_array_index(stats->rate_series, RateSample, i);
         sample->tag = (uint64_t)matrix_flow(matrix, (uint32_t)sample->tag)->id;
     }
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(FlowRow));
+    g_clear_pointer(&stats->transfer_records, g_array_unref);
+    GArray *rows = stats->transfer_records = g_array_new(FALSE, FALSE, sizeof(TransferRecord));
     for (uint32_t i = 0; paths->flows != NULL && i < matrix->flows->len; i++) {
         const MatrixFlow *flow = matrix_flow(matrix, i);
-        const FlowRow row = {.id = (uint64_t)flow->id,
-                             .source = flows->host_of_node[flow->source],
-                             .destination = flows->host_of_node[flow->destination],
-                             .bytes = flow->bytes,
-                             .start_ps = outcomes[i].start_ps,
-                             .end_ps = outcomes[i].end_ps};
+        const TransferRecord row = {.tag = (uint64_t)flow->id,
+                                    .source = flows->host_of_node[flow->source],
+                                    .destination = flows->host_of_node[flow->destination],
+                                    .bytes = flow->bytes,
+                                    .start_ps = outcomes[i].start_ps,
+                                    .end_ps = outcomes[i].end_ps};
         g_array_append_val(rows, row);
     }
-    const TablePaths others = {NULL, paths->links, paths->queues, paths->rates};
-    return (paths->flows == NULL || tables_write_flows(paths->flows, rows, error)) &&
-           tables_write(&others, flows->setup, stats, duration_ps, error);
+    return tables_write(paths, flows->setup, stats, duration_ps, error);
 }
 
 cJSON *flows_run(const Flows *flows, const FlowsOptions *options, GError **error)

@@ -123,9 +123,7 @@ static bool read_failure(Reader *reader, GError **error)
 
 static bool read_start(Reader *reader, const char *word, SimTime *start_ps, GError **error)
 {
-    const double unit_ps = reader->unit == START_PS   ? 1
-                           : reader->unit == START_NS ? PS_PER_NS
-                                                      : PS_PER_US;
+    const double unit_ps = reader->unit == START_PS ? 1 : reader->unit == START_NS ? 1e3 : 1e6;
     double start = 0;
     if (!text_to_double(word, &start) || start < 0) {
         return fail_input(error, "start is \"%.40s\", but must be a number, 0 or more", word);

@@ -33,6 +33,7 @@ bool tables_prepare(const TablePaths *paths, Setup *setup, GError **error)
     if ((paths->queues != NULL || paths->rates != NULL) && setup->network.series_ps <= 0) {
         setup->network.series_ps = USUAL_SERIES_PS;
     }
+    setup->network.record_transfers = paths->flows != NULL;
     return true;
 }
 
@@ -75,10 +76,10 @@ static GString *links_table(const Topology *topology, const NetworkStats *stats,
 static GString *flows_table(const GArray *rows)
 {
     GString *out = g_string_new("flow,source,destination,bytes,start_us,end_us,fct_us,gbps\n");
-    for (guint i = 0; i < rows->len; i++) {
-        const FlowRow *row = &g_array_index(rows, FlowRow, i);
+    for (guint i = 0; rows != NULL && i < rows->len; i++) {
+        const TransferRecord *row = &g_array_index(rows, TransferRecord, i);
         const SimTime fct_ps = row->end_ps - row->start_ps;
-        csv_add_number(out, (double)row->id);
+        csv_add_number(out, (double)row->tag);
         csv_add_number(out, row->source);
         csv_add_number(out, row->destination);
         csv_add_number(out, (double)row->bytes);
@@ -128,11 +129,6 @@ static bool write_table(const char *path, GString *table, GError **error)
     return written;
 }
 
-bool tables_write_flows(const char *path, const GArray *rows, GError **error)
-{
-    return write_table(path, flows_table(rows), error);
-}
-
 bool tables_write(const TablePaths *paths, const Setup *setup, const NetworkStats *stats,
                   SimTime duration_ps, GError **error)
 {
@@ -148,7 +144,9 @@ bool tables_write(const TablePaths *paths, const Setup *setup, const NetworkStat
         return false;
     }
     return stats == NULL ||
-           ((paths->queues == NULL ||
+           ((paths->flows == NULL ||
+             write_table(paths->flows, flows_table(stats->transfer_records), error)) &&
+            (paths->queues == NULL ||
              write_table(paths->queues, queues_table(topology, stats->queue_series), error)) &&
             (paths->rates == NULL ||
              write_table(paths->rates, rates_table(stats->rate_series), error)));

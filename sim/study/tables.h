@@ -25,16 +25,4 @@ bool tables_prepare(const TablePaths *paths, Setup *setup, GError **error);
 bool tables_write(const TablePaths *paths, const Setup *setup, const NetworkStats *stats,
                   SimTime duration_ps, GError **error);
 
-typedef struct {
-    uint64_t id;
-    uint32_t source; /* hosts */
-    uint32_t destination;
-    int64_t bytes;
-    SimTime start_ps;
-    SimTime end_ps;
-} FlowRow;
-
-/* The table of flows alone, from the caller's own rows (FlowRow). */
-bool tables_write_flows(const char *path, const GArray *rows, GError **error);
-
 #endif

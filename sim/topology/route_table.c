@@ -160,6 +160,7 @@ static double slowest_way_on_gbps(const Builder *builder, uint32_t node)
 static bool list_shortest(Builder *builder, uint32_t cell, GError **error)
 {
     const Topology *topology = builder->topology;
+    g_assert(topology->switch_count > 0);
     const uint32_t node = cell % topology->switch_count;
     const uint32_t state = cell / topology->switch_count;
     if (builder->distance[node] == 0) {

@@ -45,7 +45,7 @@ static void test_simai_samples(void)
     const struct {
         const char *name;
         uint32_t hosts, switches, links;
-        double host_gbps;
+        uint32_t host_gbps;
         bool rails_meet;
     } samples[] = {
         {"AlibabaHPN_256g_8gps_DualToR_DualPlane_200Gbps_H100", 256, 48, 768, 400, true},
@@ -74,8 +74,8 @@ static void test_edge_lists_as_people_write_them(void)
         "\xef\xbb\xbf# lab\r\n\r\nHost2\tA\t400\r\nb  HOST10  100G # slow\r\nA B\r\n",
         "gbps;Source;Target\n400;\"gpu-2\";a\n100;gpu-10;b\n400;a;b",
         "from,to,rate,delay_us\n2,20,400,0.05\n10,30,100,0.05\n20,30,400,0.15\n",
-        "Lab fabric\n\nfrom;to;delay_us;gbps;remarks\nh2;leaf a;0,05;;new\nh10;b;0,05;100;\n"
-        "leaf a;b;0,15;400 Gb/s;\n",
+        ("Lab fabric\n\nfrom;to;delay_us;gbps;remarks\nh2;leaf a;0,05;;new\nh10;b;0,05;100;\n"
+         "leaf a;b;0,15;400 Gb/s;\n"),
         "src  dst  gbps\nh2   a    400\nh10  b    100\na    b    400\n",
         "2 20 400\n10 30 100\n20 30 {}\n",
     };

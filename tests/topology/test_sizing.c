@@ -5,41 +5,41 @@
 
 typedef struct {
     int hosts;
-    const char *shapes[3]; /* by family */
-    uint32_t switches[3];
+    uint32_t switches[3]; /* by family */
+    const char *shapes[3];
 } StudyRow;
 
 static const StudyRow study_rows[] = {
     {64,
+     {10, 16, 8},
      {"8 leaves x 8 hosts, 2 spines",
       "4 groups of 2 leaves x 8 hosts, 2 spines; 6 links between groups",
-      "4 x 2 switches of 8 hosts, links (2, 4)"},
-     {10, 16, 8}},
+      "4 x 2 switches of 8 hosts, links (2, 4)"}},
     {128,
+     {10, 16, 8},
      {"8 leaves x 16 hosts, 2 spines",
       "4 groups of 2 leaves x 16 hosts, 2 spines; 10 links between groups",
-      "4 x 2 switches of 16 hosts, links (4, 8)"},
-     {10, 16, 8}},
+      "4 x 2 switches of 16 hosts, links (4, 8)"}},
     {512,
+     {24, 32, 32},
      {"16 leaves x 32 hosts, 8 spines",
       "4 groups of 4 leaves x 32 hosts, 4 spines; 40 links between groups",
-      "8 x 4 switches of 16 hosts, links (2, 4)"},
-     {24, 32, 32}},
+      "8 x 4 switches of 16 hosts, links (2, 4)"}},
     {1024,
+     {48, 64, 64},
      {"32 leaves x 32 hosts, 16 spines",
       "4 groups of 8 leaves x 32 hosts, 8 spines; 80 links between groups",
-      "8 x 8 switches of 16 hosts, links (2, 2)"},
-     {48, 64, 64}},
+      "8 x 8 switches of 16 hosts, links (2, 2)"}},
     {2048,
+     {96, 128, 128},
      {"64 leaves x 32 hosts, 32 spines",
       "4 groups of 16 leaves x 32 hosts, 16 spines; 160 links between groups",
-      "16 x 8 switches of 16 hosts, links (1, 2)"},
-     {96, 128, 128}},
+      "16 x 8 switches of 16 hosts, links (1, 2)"}},
     {4096,
+     {320, 256, 256},
      {"4 pods of 32 leaves x 32 hosts, 32 spines; 64 cores",
       "4 groups of 32 leaves x 32 hosts, 32 spines; 320 links between groups",
-      "16 x 16 switches of 16 hosts, links (1, 1)"},
-     {320, 256, 256}},
+      "16 x 16 switches of 16 hosts, links (1, 1)"}},
 };
 
 static void test_study_fabrics(void)
