@@ -58,7 +58,6 @@ Edge edge_new(const Schedule *schedule, TransferPath path, uint32_t connections,
                   .bytes = (int64_t)chunk_bytes * chunks,
                   .chunk_bytes = (int64_t)chunk_bytes,
                   .bytes_per_s = bytes_per_s / flows,
-                  .max_bytes_per_s = bytes_per_s / flows,
                   .latency_ps = schedule_hop_ps(schedule, path)};
 }
 
@@ -92,7 +91,7 @@ EdgeHandle edge_add(const Schedule *schedule, const Edge *edge, uint32_t from, u
                                    .bytes = edge->bytes,
                                    .chunk_bytes = edge->chunk_bytes,
                                    .chunk_latency_ps = edge->latency_ps,
-                                   .max_bytes_per_s = edge->max_bytes_per_s};
+                                   .max_bytes_per_s = edge->bytes_per_s};
         transfer_plan_add(schedule->plan, &transfer);
     }
     return handle;

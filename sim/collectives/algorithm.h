@@ -95,8 +95,7 @@ typedef struct {
     uint32_t flows;
     int64_t bytes;
     int64_t chunk_bytes;
-    double bytes_per_s;     /* on an ideal fabric */
-    double max_bytes_per_s; /* at least that */
+    double bytes_per_s;
     SimTime latency_ps;
 } Edge;
 

@@ -31,8 +31,11 @@ static double relay_bytes_per_s(const Schedule *schedule, const Ring *ring)
     if (ring->fabric_edges == 0) {
         return rate;
     }
-    const double slices = (double)loop_count(schedule, ring, schedule->tuned_bytes) * ring->stops * ring->slices * ring->channels.lanes;
-    const double step_bytes = ring->slices * whole_bytes((double)schedule->tuned_bytes / schedule->protocol->payload_share / slices);
+    const double slices = (double)loop_count(schedule, ring, schedule->tuned_bytes) * ring->stops *
+                          ring->slices * ring->channels.lanes;
+    const double step_bytes =
+        ring->slices *
+        whole_bytes((double)schedule->tuned_bytes / schedule->protocol->payload_share / slices);
     return step_bytes / (step_bytes / rate + time_to_s(schedule_proxy_ps(schedule)));
 }
 
@@ -54,11 +57,9 @@ static Ring size_ring(const Schedule *schedule, uint32_t stops)
 
     const double bytes = schedule_wire_bytes(schedule) * (double)steps / stops / channels->lanes;
     const int64_t chunks = ring.hops * ring.slices;
-    ring.fabric = edge_new(schedule, PATH_FABRIC, channels->connections, bytes, chunks,
-                           channels->lane_bytes_per_s);
-    ring.fabric.bytes_per_s =
-        fmin(ring.fabric.bytes_per_s,
-             schedule_link_bytes_per_s(schedule, PATH_FABRIC) / ring.fabric.flows);
+    ring.fabric = edge_new(
+        schedule, PATH_FABRIC, channels->connections, bytes, chunks,
+        fmin(channels->lane_bytes_per_s, schedule_link_bytes_per_s(schedule, PATH_FABRIC)));
 
     /* Where every member is a gateway, each sends one lane to its NIC. */
     const bool all_gateways = spans && channels->lanes == layout->largest_domain;
@@ -70,8 +71,47 @@ static Ring size_ring(const Schedule *schedule, uint32_t stops)
     return ring;
 }
 
-/* The longest chain of chunks either stays on the slowest edge, or follows the first chunk round
- * the ring for all its hops. */
+/* A fabric edge on a walk round the ring, with the gain of all hops before it. */
+typedef struct {
+    int64_t hop;
+    double gain_ps;
+} Crossing;
+
+/* A chain of chunks may also follow one for a stretch, and spend its other steps on the slowest
+ * edge, at step_ps each. This is the most that a stretch between two fabric edges gains over that:
+ * the best window of a running sum, by a queue of the starts that can still be best. */
+static double best_stretch_ps(const Schedule *schedule, const Ring *ring, double step_ps)
+{
+    const GroupLayout *layout = schedule->layout;
+    const double fabric_ps = edge_hop_ps(schedule, &ring->fabric) - step_ps;
+    const double nvlink_ps = edge_hop_ps(schedule, &ring->nvlink) - step_ps;
+    const double lap_ps =
+        ring->fabric_edges * fabric_ps + (ring->stops - ring->fabric_edges) * nvlink_ps;
+    const int64_t laps = lap_ps > 0 ? MAX(0, ring->hops / ring->stops - 1) : 0;
+    /* The stretch must hold the slowest edge, so it may need one more. */
+    const bool on_nvlink = edge_chunk_ps(&ring->nvlink) > edge_chunk_ps(&ring->fabric);
+    const int64_t longest = ring->hops - laps * ring->stops - on_nvlink;
+    const uint32_t count = 3 * ring->fabric_edges;
+    g_autofree Crossing *starts = g_new(Crossing, count);
+    Crossing end = {0, 0};
+    double best_ps = -INFINITY;
+    for (uint32_t index = 0, first = 0, last = 0; longest > 0 && index < count; index++) {
+        while (last > first && starts[last - 1].gain_ps > end.gain_ps) {
+            last--;
+        }
+        starts[last++] = end;
+        while (first + 1 < last && end.hop - starts[first].hop >= longest) {
+            first++;
+        }
+        best_ps = fmax(best_ps, end.gain_ps - starts[first].gain_ps + fabric_ps);
+        const uint32_t size = layout->domains[index % ring->fabric_edges].size;
+        end = (Crossing){end.hop + size, end.gain_ps + fabric_ps + (size - 1) * nvlink_ps};
+    }
+    return (double)laps * lap_ps + best_ps + (on_nvlink ? nvlink_ps : 0);
+}
+
+/* The longest chain of chunks stays on the slowest edge, follows the first chunk round the ring for
+ * all its hops, or does some of each. */
 static CollectiveCost ring_cost(const Schedule *schedule, const Ring *ring)
 {
     const int64_t laps = ring->hops / ring->stops;
@@ -93,11 +133,16 @@ static CollectiveCost ring_cost(const Schedule *schedule, const Ring *ring)
             follow_ps += (double)hops[index] * edge_hop_ps(schedule, edges[index]);
         }
     }
+    if (used[0] && used[1]) {
+        const double step_ps = ring->slices * chunk_ps;
+        follow_ps = fmax(follow_ps,
+                         (double)ring->hops * step_ps + best_stretch_ps(schedule, ring, step_ps));
+    }
     follow_ps += (ring->slices - 1) * chunk_ps;
 
     CollectiveCost cost = cost_of_run(fmax(stay_ps, follow_ps), busy_ps);
     cost.streaming = true;
-    if (follow_ps > stay_ps) {
+    if (follow_ps > stay_ps + chunk_ps) {
         cost.burst_period_ps = time_round(follow_ps / (double)ring->hops);
     }
     cost.scale_up_bytes = ring->nvlink.bytes * ring->nvlink_lanes;

@@ -2,6 +2,7 @@
 #ifndef WEFT_TESTS_COLLECTIVES_RIG_H
 #define WEFT_TESTS_COLLECTIVES_RIG_H
 
+#include "network/stats.h"
 #include "study/cluster.h"
 #include "support/support.h"
 
@@ -47,6 +48,26 @@ static inline Collective rig_collective(const Rig *rig, CollectiveKind kind, int
                         .bytes = bytes,
                         .gpus = rig->gpus,
                         .size = kind == COLLECTIVE_SEND ? 2 : rig->size};
+}
+
+/* Runs the plan alone in the packet engine, and checks that every byte arrives. */
+static inline SimTime rig_run_ps(const Rig *rig, const Collective *collective)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(TransferPlan) plan = collective_plan(rig->machine, collective);
+    g_autoptr(Network) network = network_new(&rig->cluster->network, &error);
+    g_autoptr(GArray) completions = g_array_new(false, false, sizeof(NetworkCompletion));
+    uint32_t handle = 0;
+    g_assert_no_error(error);
+    network_submit(network, plan, 0, 0, &handle, &error);
+    g_assert_no_error(error);
+    network_run(network, TIME_NEVER, completions, &error);
+    g_assert_no_error(error);
+    g_assert_cmpuint(completions->len, ==, 1);
+    g_autoptr(NetworkStats) stats = network_stats_new();
+    network_collect(network, 1, stats);
+    g_assert_cmpfloat(stats->bytes_delivered, ==, stats->bytes_asked);
+    return g_array_index(completions, NetworkCompletion, 0).end_ps;
 }
 
 static inline const Transfer *plan_transfer(const TransferPlan *plan, guint index)
