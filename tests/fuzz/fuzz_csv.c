@@ -1,5 +1,7 @@
 #include "core/csv.h"
+
 #include "fuzz/fuzz.h"
+#include <math.h>
 
 const char fuzz_file_name[] = "input.csv";
 
@@ -13,8 +15,9 @@ bool fuzz_read(const FuzzInput *input, GError **error)
             double real = 0;
             int64_t whole = 0;
             g_assert_true(g_utf8_validate(csv_cell(table, row, column), -1, NULL));
-            if (csv_integer(table, row, column, &whole, NULL)) {
-                g_assert_true(csv_number(table, row, column, &real, NULL));
+            csv_integer(table, row, column, &whole, NULL);
+            if (csv_number(table, row, column, &real, NULL)) {
+                g_assert_true(isfinite(real));
             }
         }
     }

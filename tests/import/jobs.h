@@ -2,7 +2,7 @@
 #ifndef WEFT_TESTS_IMPORT_JOBS_H
 #define WEFT_TESTS_IMPORT_JOBS_H
 
-#include "study/run.h"
+#include "study/scenario.h"
 #include "support/support.h"
 #include "workload/traffic.h"
 
@@ -35,6 +35,15 @@ G_GNUC_PRINTF(1, 2) static inline Setup *job_setup(const char *format, ...)
     return setup;
 }
 
+/* A step, or flows or a collective where the keys say so. */
+static inline cJSON *job_try(const Document *document, GError **error)
+{
+    static const TablePaths no_tables;
+    g_autoptr(Scenario) scenario =
+        document == NULL ? NULL : scenario_new(document, &no_tables, error);
+    return scenario == NULL ? NULL : scenario_run(scenario, &(ReplayObserver){0}, error);
+}
+
 G_GNUC_PRINTF(1, 2) static inline cJSON *job_run(const char *format, ...)
 {
     va_list arguments;
@@ -42,7 +51,7 @@ G_GNUC_PRINTF(1, 2) static inline cJSON *job_run(const char *format, ...)
     g_autoptr(GError) error = NULL;
     g_autoptr(Document) document = job_document(format, arguments, &error);
     va_end(arguments);
-    cJSON *result = document == NULL ? NULL : run_document(document, NULL, &error);
+    cJSON *result = job_try(document, &error);
     g_assert_no_error(error);
     return result;
 }
@@ -55,7 +64,7 @@ G_GNUC_PRINTF(2, 3) static inline void job_refused(const char *part, const char 
     g_autoptr(GError) error = NULL;
     g_autoptr(Document) document = job_document(format, arguments, &error);
     va_end(arguments);
-    g_autoptr(cJSON) result = document == NULL ? NULL : run_document(document, NULL, &error);
+    g_autoptr(cJSON) result = job_try(document, &error);
     assert_contains(error == NULL ? "no error" : error->message, part);
     g_assert_error(error, WEFT_ERROR, WEFT_ERROR_INPUT);
 }
@@ -67,6 +76,17 @@ static inline double number(const cJSON *result, const char *path)
     if (isnan(value)) {
         g_error("the result has no number at %s", path);
     }
+    return value;
+}
+
+/* One number of a run's result. */
+#define job_number(path, ...) take_number(job_run(__VA_ARGS__), (path))
+
+static inline double take_number(cJSON *result, const char *path)
+{
+    const cJSON *rows = json_at(result, "rows");
+    const double value = number(rows == NULL ? result : rows->child, path);
+    cJSON_Delete(result);
     return value;
 }
 

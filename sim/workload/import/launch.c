@@ -230,9 +230,23 @@ static char *join_lines(const GArray *commands, guint *index)
     return g_string_free(text, FALSE);
 }
 
+/* What follows the Python file, so that the same job under two launchers compares equal. */
+static char *job_of(const char *command)
+{
+    const char *start = strstr(command, ".py ");
+    GString *job = g_string_new(NULL);
+    for (const char *c = start == NULL ? command : start; *c != '\0'; c++) {
+        if (*c != MARK_UNSURE && strchr(SEPARATORS, *c) == NULL) {
+            g_string_append_c(job, *c);
+        }
+    }
+    return g_string_free(job, FALSE);
+}
+
 static char *find_training(const GArray *commands, GError **error)
 {
     g_autofree char *found = NULL;
+    g_autofree char *found_job = NULL;
     uint32_t found_line = 0;
     for (guint index = 0; index < commands->len;) {
         const uint32_t line = g_array_index(commands, ShellCommand, index).line;
@@ -240,16 +254,18 @@ static char *find_training(const GArray *commands, GError **error)
         if (!is_training(text)) {
             continue;
         }
-        /* The same job under two launchers is one job. */
-        if (found != NULL && g_strcmp0(strstr(found, ".py "), strstr(text, ".py ")) != 0) {
+        g_autofree char *job = job_of(text);
+        if (found != NULL && strcmp(job, found_job) != 0) {
             weft_set_error(error, WEFT_ERROR_INPUT,
                            "lines %u and %u start different jobs: keep one of them", found_line,
                            line);
             return NULL;
         }
-        g_free(found);
-        found = g_steal_pointer(&text);
-        found_line = line;
+        if (found == NULL) {
+            found = g_steal_pointer(&text);
+            found_job = g_steal_pointer(&job);
+            found_line = line;
+        }
     }
     if (found == NULL) {
         weft_set_error(error, WEFT_ERROR_INPUT,

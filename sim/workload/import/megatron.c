@@ -98,6 +98,18 @@ static void read_attention(const Job *job)
     }
 }
 
+static void refuse_state_space_layers(const Job *job)
+{
+    static const char *const names[] = {"hybrid-layer-pattern", "hybrid-override-pattern",
+                                        "hybrid-attention-ratio", "linear-attention-freq"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (has(job, names[i])) {
+            launch_refuse(job->launch, names[i],
+                          "marks state-space or linear-attention layers, which cannot be sized");
+        }
+    }
+}
+
 static void read_model(Job *job)
 {
     static const char *const norms[] = {"LayerNorm", "RMSNorm", NULL};
@@ -150,6 +162,7 @@ static void read_experts(const Job *job)
 {
     static const char *const dispatchers[] = {"allgather", "alltoall", "alltoall_seq", "flex",
                                               NULL};
+    static const char *const modelled[] = {"all-gather", "all-to-all", "all-to-all", "by-node"};
     copy(job, "parallel.ep", "expert-model-parallel-size", 1);
     if (copy(job, "moe.experts", "num-experts", 0) == 0) {
         return;
@@ -160,10 +173,8 @@ static void read_experts(const Job *job)
     copy(job, "moe.shared_ffn", "moe-shared-expert-intermediate-size", 0);
     read_expert_layers(job);
     const int dispatcher = launch_choice(job->launch, "moe-token-dispatcher-type", dispatchers, 0);
-    json_put_text(job->out, "moe.dispatcher", dispatcher == 0 ? "all-gather" : "all-to-all");
-    if (dispatcher > 1) {
-        note_add(job->notes, "the dispatcher %s is timed as alltoall", dispatchers[dispatcher]);
-    }
+    json_put_text(job->out, "moe.dispatcher", modelled[dispatcher]);
+    has(job, "moe-enable-deepep"); /* what flex means */
     const char *text = launch_text(job->launch, "moe-expert-capacity-factor");
     double factor = 0;
     if (text != NULL && !text_to_double(text, &factor)) {
@@ -343,6 +354,7 @@ static bool read_job(const char *text, Job *job, GError **error)
     if (!launch_read(job->launch, text, job->notes, error)) {
         return false;
     }
+    refuse_state_space_layers(job);
     read_model(job);
     read_experts(job);
     read_degrees(job);

@@ -104,6 +104,17 @@ static void skip_document(Lexer *lexer)
     }
 }
 
+/* A here-document that is fed to a shell or to Slurm is read as part of the script. */
+static bool feeds_a_shell(const GArray *tokens)
+{
+    static const char *const shells[] = {"sbatch", "bash", "sh", NULL};
+    guint first = tokens->len;
+    while (first > 0 && g_array_index(tokens, Token, first - 1).text != NULL) {
+        first--;
+    }
+    return first < tokens->len && g_strv_contains(shells, g_array_index(tokens, Token, first).text);
+}
+
 static bool read_operator(Lexer *lexer)
 {
     static const struct {
@@ -116,8 +127,9 @@ static bool read_operator(Lexer *lexer)
         const size_t length = strlen(operators[i].text);
         if (strncmp(lexer->at, operators[i].text, length) == 0) {
             const Token token = {NULL, operators[i].sign, lexer->line};
+            lexer->in_document_head =
+                strcmp(operators[i].text, "<<") == 0 && !feeds_a_shell(lexer->tokens);
             g_array_append_val(lexer->tokens, token);
-            lexer->in_document_head = strcmp(operators[i].text, "<<") == 0;
             advance(lexer, lexer->at + length);
             if (token.sign == '\n') {
                 skip_document(lexer);
