@@ -54,7 +54,8 @@ ALWAYS_INLINE Option better_minimal(const View *view, Option best, uint32_t look
 ALWAYS_INLINE Option better_detour(const View *view, Option best, SimTime margin_ps)
 {
     const Route *route = view->route;
-    SimTime least = (best.wait_ps - margin_ps) * route->candidates[best.index].hops;
+    SimTime least =
+        (best.wait_ps - margin_ps) * route->candidates[best.index == NONE ? 0 : best.index].hops;
     for (uint32_t left = MIN(FURTHER_DETOURS, route->detour_count); left > 0 && least > 0; left--) {
         const Option option = option_at(
             view, route->minimal_count + partition_random(view->partition, route->detour_count));
@@ -77,11 +78,11 @@ ALWAYS_INLINE Option look_further(const View *view, Option best, bool detours)
 }
 
 uint32_t balance_look_further(Partition *partition, const Link *links, const Route *route,
-                              uint32_t best, SimTime now_ps)
+                              SimTime wait_ps, SimTime now_ps)
 {
     const View view = {partition, links, route, now_ps, NONE};
     const bool detours = partition->network->config.detours == DETOURS_PROGRESSIVE;
-    return look_further(&view, option_at(&view, best), detours).index;
+    return look_further(&view, (Option){NONE, wait_ps}, detours).index;
 }
 
 /* Valiant draws an intermediate point among all, those on minimal routes too. */

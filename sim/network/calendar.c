@@ -86,7 +86,7 @@ void calendar_open(Calendar *calendar, int64_t first_slot, Outbox *outbox, Block
     }
 }
 
-void calendar_receive(Calendar *calendar, Event *list)
+HOT_LOOP void calendar_receive(Calendar *calendar, Event *list)
 {
     Event **const wheel = calendar->wheel;
     const uint32_t shift = calendar->slot_shift;

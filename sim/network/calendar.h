@@ -71,11 +71,10 @@ ALWAYS_INLINE Event *calendar_place(Calendar *calendar, uint32_t partition, SimT
     if (G_UNLIKELY(time_ps >= calendar->reach_ps)) {
         return calendar_postpone(calendar, partition, time_ps);
     }
-    Event **local = calendar_lists(calendar, time_ps >> calendar->slot_shift) + list;
-    Event **remote = calendar->mail + partition;
-    Event **tail = __builtin_expect_with_probability(partition == calendar->partition, 1, 0.5)
-                       ? local
-                       : remote;
+    /* Indexed, because a branch here could not be predicted. */
+    Event **const tails[] = {calendar->mail + partition,
+                             calendar_lists(calendar, time_ps >> calendar->slot_shift) + list};
+    Event **tail = tails[partition == calendar->partition];
     Event *place = *tail;
     if (G_UNLIKELY(block_boundary(place))) {
         place = calendar_extend(calendar, tail, partition);

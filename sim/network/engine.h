@@ -135,13 +135,23 @@ typedef struct {
     QueuePairs queue_pairs;
 } Partition;
 
+/* A list of minimal candidates, as the quick switch loops want it. For a packet that has arrived it
+ * has one, to which the port in the packet's exit is added. */
+typedef struct {
+    const RouteCandidate *candidates;
+    uint32_t exit_mask;
+    uint16_t count;
+    int16_t look_mask;
+} Fan;
+
 /* Runs the events from `event` up to `end`, all of the slot that starts at slot_ps. */
-typedef void EventRun(Partition *partition, const Event *event, const Event *end, SimTime slot_ps);
+typedef void EventRun(Partition *partition, Event *event, const Event *end, SimTime slot_ps);
 
 /* What follows from the settings, in the form that the packet path wants. */
 typedef struct {
     uint32_t lanes;         /* of a class */
     uint32_t channel_shift; /* a channel's number is its port's, shifted, plus its own */
+    uint32_t lane_mask;     /* 0 if all lanes are one */
     uint8_t channel_of_state[STATE_COUNT];
     uint32_t exit_shift;
     uint32_t full_bytes; /* of a full packet on the wire */
@@ -167,7 +177,11 @@ struct Network {
     NetworkConfig config;
     CongestionControl control;
     Rules rules;
-    EventRun *forward; /* the switch loop for these settings */
+    EventRun *forward;      /* the switch loop for these settings */
+    Fan *fans;              /* the topology's lists, from 1; NULL if no quick loop applies */
+    uint16_t *fan_of_route; /* by switch, state and target; 0 until a packet has asked */
+    uint32_t fan_switch_stride;
+    uint32_t fan_state_stride;
 
     Link *links;
     Channel *channels;

@@ -12,6 +12,14 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define CACHE_LINE 64
 
+/* Compiles a function twice, and picks as the program loads. Both give the same results. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 &&          \
+    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define HOT_LOOP __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define HOT_LOOP
+#endif
+
 /* The first three are frequent, and have a list each in a slot of the calendar. */
 typedef enum {
     EVENT_AT_SWITCH, /* data */
@@ -112,6 +120,14 @@ static inline void block_give(BlockCache *cache, Block *block)
     block->next = cache->free;
     cache->free = block;
     cache->count++;
+}
+
+static inline void prefetch_block(const Block *block)
+{
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < BLOCK_BYTES; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)block + offset);
+    }
 }
 
 /* True at the end of a block, and for NULL. */

@@ -4,8 +4,8 @@
 
 #include "network/engine.h"
 
-/* The loop over data packets that is compiled for this network's settings. */
-EventRun *forward_loop(const Network *network);
+/* Sets Network.forward to the loop that is compiled for these settings, with what it needs. */
+void forward_prepare(Network *network);
 
 /* Control packets take minimal routes, by their hash. */
 void forward_control(Partition *partition, uint32_t at_switch, const Event *packet, SimTime now_ps);

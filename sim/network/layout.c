@@ -133,6 +133,7 @@ static void number_channels(Network *network)
     rules->lanes = config->flow_control == FLOW_CONTROL_LOSSY
                        ? 1
                        : CLAMP(network->topology->lane_count, 1, (uint32_t)config->virtual_lanes);
+    rules->lane_mask = rules->lanes > 1 ? UINT8_MAX : 0;
     const uint32_t channels = rules->lanes * (uint32_t)config->traffic_classes;
     rules->channel_shift = channels > 1 ? g_bit_storage(channels - 1) : 0;
     for (uint32_t state = 0; state < STATE_COUNT; state++) {

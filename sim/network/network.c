@@ -71,7 +71,7 @@ Network *network_new(const NetworkSpec *spec, GError **error)
         return NULL;
     }
     allocate_fabric(network);
-    network->forward = forward_loop(network);
+    forward_prepare(network);
     network_reset(network, 0);
     return g_steal_pointer(&network);
 }
@@ -123,6 +123,8 @@ void network_free(Network *network)
     g_free(network->nodes);
     g_aligned_free(network->links);
     g_aligned_free(network->channels);
+    g_free(network->fans);
+    g_free(network->fan_of_route);
     g_free(network->queues);
     g_free(network->meters);
     g_free(network->shared_bytes);

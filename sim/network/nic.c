@@ -267,7 +267,7 @@ ALWAYS_INLINE void serve(Partition *partition, uint32_t port, SimTime now_ps, bo
     }
 }
 
-void nic_run(Partition *partition, const Event *event, const Event *end, SimTime slot_ps)
+HOT_LOOP void nic_run(Partition *partition, Event *event, const Event *end, SimTime slot_ps)
 {
     const bool acknowledged = partition->network->rules.acknowledged;
     for (; event < end; event++) {
@@ -289,5 +289,5 @@ void nic_send_control(Partition *partition, uint32_t host, uint32_t other_host, 
         port =
             ports[packet.entropy % route_first_ports(network->topology, host, other_host, ports)];
     }
-    link_transmit_control(&partition->calendar, &network->links[port], packet, now_ps);
+    link_transmit_control(&partition->calendar, &network->links[port], &packet, now_ps);
 }

@@ -231,7 +231,7 @@ static void lose(Partition *partition, Link *link, Event *packet, SimTime now_ps
     if (network->config.trimming) {
         partition->worker->counters.trims++;
         packet->kind = EVENT_TRIMMED;
-        link_transmit_control(&partition->calendar, link, *packet, now_ps);
+        link_transmit_control(&partition->calendar, link, packet, now_ps);
     } else {
         partition->worker->counters.drops++;
         atomic_fetch_add_explicit(&network->flows.ledgers[packet->flow].dropped, 1,

@@ -82,14 +82,18 @@ ALWAYS_INLINE Event *link_transmit(Calendar *calendar, Link *link, uint32_t own_
 }
 
 /* A control packet takes its share of the link, but waits for no data and needs no credit. */
-ALWAYS_INLINE void link_transmit_control(Calendar *calendar, Link *link, Event packet,
-                                         SimTime now_ps)
+ALWAYS_INLINE Event *link_transmit_control(Calendar *calendar, Link *link, const Event *packet,
+                                           SimTime now_ps)
 {
     const SimTime send_ps = link_send_ps(link, CONTROL_PACKET_BYTES);
     link->free_ps = MAX(link->free_ps, now_ps) + send_ps;
     link->busy_ps += send_ps;
-    packet.channel = link->peer_channel;
-    calendar_post(calendar, link->peer_partition, now_ps + send_ps + link->latency_ps, packet);
+    const SimTime arrival_ps = now_ps + send_ps + link->latency_ps;
+    Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, LIST_OTHER);
+    *copy = *packet;
+    copy->time = (uint32_t)arrival_ps;
+    copy->channel = link->peer_channel;
+    return copy;
 }
 
 #endif

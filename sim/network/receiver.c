@@ -158,7 +158,7 @@ ALWAYS_INLINE void take_acknowledged(Partition *partition, Receiver *receiver, c
     }
 }
 
-void receiver_run(Partition *partition, const Event *packet, const Event *end, SimTime slot_ps)
+HOT_LOOP void receiver_run(Partition *partition, Event *packet, const Event *end, SimTime slot_ps)
 {
     Receiver *receivers = partition->network->flows.receivers;
     const bool acknowledged = partition->network->rules.acknowledged;

@@ -26,7 +26,7 @@ static void run_control_packet(Partition *partition, const Event *packet, SimTim
     }
 }
 
-static void run_others(Partition *partition, const Event *event, const Event *end, SimTime slot_ps)
+static void run_others(Partition *partition, Event *event, const Event *end, SimTime slot_ps)
 {
     for (; event < end; event++) {
         const SimTime now_ps = event_time_ps(event, slot_ps);
@@ -64,6 +64,7 @@ ALWAYS_INLINE void run_list(Partition *partition, Event **list, EventRun *run, S
         block = next;
         next = block->next;
         const Event *end = block == last ? tail : block->events + BLOCK_EVENTS;
+        prefetch_block(next);
         run(partition, block->events, end, slot_ps);
         partition->events += (uint32_t)(end - block->events);
         block_give(partition->calendar.blocks, block);
