@@ -8,7 +8,8 @@ FLAGS_ := -O2 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
-FLAGS_coverage := -O1 -g --coverage
+# A sweep's workers leave by _exit, which would not write their counts.
+FLAGS_coverage := -O1 -g --coverage -D_exit=exit
 CFLAGS ?= $(FLAGS_$(VARIANT))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(if $(WERROR),-Werror)
@@ -16,8 +17,12 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests -isystem build/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
-# Until the packet engine exists, the program links without it and only `analytic` works.
-LDFLAGS += $(shell grep -qs '^Network .network_new' sim/network/*.c || echo -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
+
+ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(shell pkg-config --exists $(PACKAGES) && command -v protoc-c >/dev/null && echo found),found)
+$(error Weft needs pkg-config, protoc-c and $(PACKAGES). On Debian or Ubuntu, scripts/setup installs them)
+endif
+endif
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CLI_SOURCES := $(sort $(wildcard sim/cli/*.c))
@@ -27,7 +32,7 @@ SUPPORT_SOURCES := $(sort $(wildcard tests/support/*.c))
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all tests clean print-flags FORCE
+.PHONY: all tests docs clean print-flags FORCE
 .SECONDARY:
 all: $(BUILD)/weft
 tests: $(BUILD)/weft $(TESTS)
@@ -65,7 +70,7 @@ $(BUILD)/obj/sim/core/embedded.o: build/generated/configs.inc
 
 # All that a result depends on: not the report, the command line, or the sweep around the run.
 AROUND_RUNS := axis explain keys_ plan results_table slurm store study sweep timeline workers
-MODEL_SOURCES := $(filter-out sim/report/% sim/cli/% $(foreach name,$(AROUND_RUNS),sim/study/$(name)%),\
+MODEL_SOURCES := $(filter-out sim/api/% sim/cli/% sim/report/% $(foreach name,$(AROUND_RUNS),sim/study/$(name)%),\
 	$(sort $(wildcard sim/*/*.[ch] sim/*/*/*.[ch])))
 build/generated/model_version.inc: FORCE
 	$(call update,cat $(MODEL_SOURCES) | sha256sum | sed -E 's/(.{12}).*/"\1"/')
@@ -82,11 +87,22 @@ $(PROTOBUF).c $(PROTOBUF).h &: sim/workload/import/chakra.proto
 $(call objects,$(PROTOBUF).c): WARNINGS :=
 $(call objects,$(wildcard sim/workload/import/chakra*.c)): $(PROTOBUF).h
 
-print-flags: $(PROTOBUF).h $(addprefix build/generated/,configs.inc commands.inc model_version.inc)
+# The public headers, where the examples find them before they are installed.
+PUBLIC_HEADERS := sim/api/weft.h sim/network/congestion.h
+build/generated/weft: $(PUBLIC_HEADERS)
+	@mkdir -p $@ && cp $^ $@ && touch $@
+
+# Rewrites the tables of keys in docs/setup.md from the program's own.
+docs: $(BUILD)/weft
+	{ sed '/^## Keys$$/q' docs/setup.md; echo; $< keys --markdown; } >build/setup.md
+	mv build/setup.md docs/setup.md
+
+print-flags: build/generated/weft $(PROTOBUF).h $(addprefix build/generated/,configs.inc commands.inc model_version.inc)
 	@echo $(LANGUAGE)
 
 clean:
 	rm -rf build
 
 -include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIB_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES)))
+include packaging/install.mk
 -include tests/fuzz/fuzz.mk

@@ -11,12 +11,12 @@
 #define RUN_FLOOR_S 0.01
 #define SET_UP_S_PER_PORT 2e-6
 
-Scenario *scenario_new(const Document *document, const TablePaths *tables, GError **error)
+Scenario *scenario_new(Setup *setup, const TablePaths *tables, GError **error)
 {
     g_autoptr(Scenario) scenario = g_new0(Scenario, 1);
     scenario->tables = tables;
-    Setup *setup = scenario->setup = setup_new(document, error);
-    if (setup == NULL || !tables_prepare(tables, setup, error)) {
+    scenario->setup = setup;
+    if (!tables_prepare(tables, setup, error)) {
         return NULL;
     }
     if (g_strcmp0(setup->scenario, "flows") == 0) {

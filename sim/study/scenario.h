@@ -12,8 +12,9 @@ typedef struct {
     const TablePaths *tables;
 } Scenario;
 
-/* Refuses all that can be seen without running. `tables` must outlive the scenario. */
-Scenario *scenario_new(const Document *document, const TablePaths *tables, GError **error);
+/* Refuses all that can be seen without running. Takes the setup, which is not yet resolved,
+ * even on failure. `tables` must outlive the scenario. */
+Scenario *scenario_new(Setup *setup, const TablePaths *tables, GError **error);
 void scenario_free(Scenario *scenario);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
 

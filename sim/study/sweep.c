@@ -44,7 +44,8 @@ static Scenario *load_scenario(const Sweep *sweep, const StudyRun *run, TablePat
                                GError **error)
 {
     g_autoptr(Document) document = study_run_document(run);
-    return name_tables(sweep, run, tables, error) ? scenario_new(document, tables, error) : NULL;
+    Setup *setup = name_tables(sweep, run, tables, error) ? setup_new(document, error) : NULL;
+    return setup != NULL ? scenario_new(setup, tables, error) : NULL;
 }
 
 static void check_run(const Sweep *sweep, SweepRun *run)
