@@ -90,6 +90,23 @@ static bool copy_count(const Row *row, const char *column, const char *key, GErr
     return true;
 }
 
+/* A switch may be saved as "1.0", and every kind of FP8 is one to us. */
+static void copy_word(const Row *row, const char *column, const char *key)
+{
+    int64_t number = 0;
+    g_autofree char *lower = g_ascii_strdown(cell(row, column), -1);
+    if (is_blank(row, column)) {
+        return;
+    }
+    if (csv_integer(row->table, row->index, csv_column(row->table, column), &number, NULL)) {
+        document_set(row->document, key, "%" G_GINT64_FORMAT, number);
+    } else if (strcmp(key, "precision") == 0 && strstr(lower, "fp8") != NULL) {
+        document_set(row->document, key, "fp8");
+    } else {
+        document_set(row->document, key, "%s", cell(row, column));
+    }
+}
+
 static bool copy_cells(const Row *row, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
@@ -98,22 +115,18 @@ static bool copy_cells(const Row *row, GError **error)
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-        g_autofree char *word = g_ascii_strdown(cell(row, words[i].column), -1);
-        const bool fp8 = strcmp(words[i].column, "precision") == 0 && strstr(word, "fp8") != NULL;
-        if (!is_blank(row, words[i].column)) {
-            document_set(row->document, words[i].key, "%s",
-                         fp8 ? "fp8" : cell(row, words[i].column));
-        }
+        copy_word(row, words[i].column, words[i].key);
     }
     return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
 }
 
-/* A column whose name has a dot is a key of the setup. */
+/* A column whose name is words joined by dots is a key of the setup. */
 static void copy_keys(const Row *row)
 {
     for (int column = 0; column < csv_column_count(row->table); column++) {
         const char *name = csv_column_name(row->table, column);
-        if (strchr(name, '.') != NULL && !csv_is_blank(row->table, row->index, column)) {
+        if (g_regex_match_simple("^[a-z]\\w*(\\.[a-z]\\w*)+$", name, G_REGEX_CASELESS, 0) &&
+            !csv_is_blank(row->table, row->index, column)) {
             document_set(row->document, name, "%s", csv_cell(row->table, row->index, column));
         }
     }

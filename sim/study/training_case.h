@@ -1,4 +1,4 @@
-/* A row of a table of measured training steps, as a setup. docs/workloads.md lists the columns and
+/* A row of a table of measured training steps, as a setup. docs/validation.md lists the columns and
  * the rules for empty cells; the rules are the same for every row, whatever its name or source, and
  * none looks at the measured time. */
 #ifndef WEFT_STUDY_TRAINING_CASE_H

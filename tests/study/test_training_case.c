@@ -39,7 +39,7 @@ static void assert_setup(const char *cells, const char *expected)
 static void test_cells(void)
 {
     assert_setup(
-        "30,3072,12288,32,32,50257,0,,,2048,A100-80GB,64,2,1,1,1,16,512,full,,unfused,800,",
+        "30,3072,12288,32,32.0,50257,0.0,,,2048,A100-80GB,64,2,1,1,1,16,512,full,,unfused,800,",
         "node.gpu=\"a100\" node.nics=4 network.link_gbps=200 precision=\"fp16\" "
         "parallel.dp=32 overlap.tp=false parallel.sequence=false batch.micro=16");
     assert_setup(LLAMA_70B "8192,NVIDIA GB200,128,2,4,5,1,1,320,none,MXFP8,fused,,",
