@@ -245,13 +245,18 @@ static void add_round(const Exchange *exchange, const Phase *phase, const uint32
 {
     const Schedule *schedule = exchange->schedule;
     const GroupLayout *layout = schedule->layout;
+    const Edge largest =
+        message_edge(exchange, phase, phase->path, batch_rounds, phase->message_share);
+    const double batch_ps = edge_whole_ps(schedule, &largest);
     for (uint32_t domain = 0, position = 0; position < layout->size; position++) {
         domain += position == layout->domains[domain].first + layout->domains[domain].size;
         const Message message = message_of(exchange, phase, offsets, round, domain, position);
         if (message.peer == NO_PEER) {
             continue;
         }
-        const Edge edge = message_edge(exchange, phase, message.path, batch_rounds, message.share);
+        Edge edge = message_edge(exchange, phase, message.path, batch_rounds, message.share);
+        /* A message of fewer packets would end early, and let the next batch run into this one. */
+        edge.latency_ps += time_round(fmax(0, batch_ps - edge_whole_ps(schedule, &edge)));
         /* GPUs that share a NIC keep queue pairs of their own. */
         const uint32_t sharers = layout->most_on_a_nic;
         const uint32_t channel = position % sharers * sharers + message.peer % sharers;
