@@ -3,6 +3,10 @@
 /* How many more queues a switch looks at when its first two are long. */
 enum { FURTHER_MINIMAL = 6, FURTHER_DETOURS = 4 };
 
+/* After a gap a switch remembers a flow's port for this long, and moves it only for a gain: a pause
+ * makes a gap too, and a flow that moves then overtakes its own packets. */
+#define FLOWLET_MEMORY_PS PS_PER_MS
+
 typedef enum { MEMO_FLOWLET, MEMO_HEARD, MEMO_TOLD } MemoKind;
 
 /* One choice in the making. */
@@ -117,14 +121,20 @@ static Option least_loaded(const View *view, Event *packet)
 
 static uint32_t choose_by_flowlet(const View *view, uint32_t at_switch, Event *packet)
 {
+    const Network *network = view->partition->network;
     const uint64_t flow =
         (uint64_t)packet->exit << 24 | (uint64_t)packet->entropy << 8 | packet->state;
     MemoEntry *entry = memo_enter(&view->partition->memo, hash_add(at_switch, flow), view->now_ps);
-    if (entry->until_ps <= view->now_ps) {
-        entry->value = least_loaded(view, packet).index;
+    if (entry->until_ps - FLOWLET_MEMORY_PS <= view->now_ps) {
+        const Option best = least_loaded(view, packet);
+        if (entry->until_ps <= view->now_ps ||
+            option_at(view, (uint32_t)entry->value).wait_ps - best.wait_ps >
+                network->rules.second_look_ps) {
+            entry->value = best.index;
+        }
     }
     packet->flags |= view->route->detour_count > 0 ? FLAG_DECIDED : 0;
-    entry->until_ps = view->now_ps + view->partition->network->config.flowlet_gap_ps;
+    entry->until_ps = view->now_ps + network->config.flowlet_gap_ps + FLOWLET_MEMORY_PS;
     return (uint32_t)entry->value;
 }
 

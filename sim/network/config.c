@@ -8,6 +8,8 @@
 
 /* DCQCN marks every packet from this much queueing on: 800 kB at 400 Gb/s. */
 #define DCQCN_MARK_ALL_PS (16 * PS_PER_US)
+/* On slow links DCQCN's timers stretch to as many packets as 4 us hold at 400 Gb/s. */
+#define NOTICE_PACKETS 48
 /* What a NIC has sent ahead, the packets under way at both ends, and the wheel's slots. */
 #define OVERRUN_PACKETS 10
 
@@ -38,7 +40,8 @@ SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topo
 SimTime network_round_trip_ps(const NetworkConfig *config, const Topology *topology)
 {
     const RoutePath path = route_longest_path(topology);
-    const double send_ps = path.ps_per_byte * (double)(wire_bytes(config) + CONTROL_PACKET_BYTES);
+    const double send_ps =
+        path.unslowed_ps_per_byte * (double)(wire_bytes(config) + CONTROL_PACKET_BYTES);
     return MAX(2 * path.delay_ps + time_round(send_ps), 1);
 }
 
@@ -195,10 +198,13 @@ static void resolve_timers(NetworkConfig *config, const Topology *topology, SimT
                      : MIN(ceil_div(llround(skew_bytes), wire_bytes(config)), 1000000));
     round_trip_ps = CLAMP(round_trip_ps, 2 * PS_PER_NS, longest_ps);
     settle(&config->notify_hold_ps, round_trip_ps);
-    settle(&config->dcqcn.cnp_interval_ps, MAX(round_trip_ps, 4 * PS_PER_US));
+    const SimTime packets_ps =
+        time_round((double)(NOTICE_PACKETS * wire_bytes(config)) / link_bytes_per_ps(topology));
+    settle(&config->dcqcn.cnp_interval_ps,
+           CLAMP(MAX(round_trip_ps, packets_ps), 4 * PS_PER_US, longest_ps));
     settle(&config->dcqcn.alpha_period_ps, config->dcqcn.cnp_interval_ps);
     settle(&config->dcqcn.increase_period_ps,
-           CLAMP(5 * config->dcqcn.cnp_interval_ps, PS_PER_US, longest_ps));
+           CLAMP(3 * config->dcqcn.cnp_interval_ps, PS_PER_US, longest_ps));
     settle(&config->swift.target_ps, round_trip_ps);
     settle(&config->nscc.target_ps, config->trimming ? round_trip_ps * 3 / 4 : round_trip_ps);
 }
@@ -218,7 +224,7 @@ static bool resolve_marking(NetworkConfig *config, const Topology *topology, Sim
     settle(&ecn->max_bytes, MAX(llround(max_bytes), ecn->min_bytes));
     settle(&ecn->min_bytes, ecn->max_bytes / 4);
     if (ecn->max_probability < 0) {
-        ecn->max_probability = deep ? 0.2 : 1;
+        ecn->max_probability = deep ? 0.01 : 1;
     }
     if (ecn->min_bytes > ecn->max_bytes) {
         return fail_input(error,

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     double rate_share;   /* of the link, at most 1; less than a millionth counts as that */
     double window_bytes; /* needs needs_acks; one packet may always be in flight */
-    int64_t review_ps;   /* `review` runs before the first packet from then on; INT64_MAX: never */
+    int64_t review_ps;   /* `review` runs then, or when there next is data; INT64_MAX: never */
 } CongestionLimits;
 
 typedef enum {

@@ -14,6 +14,10 @@ typedef struct {
 
 /* Halving the gap to the target never closes it. */
 #define RELEASE_SHARE 0.995
+/* QCN's rule, which the authors' simulator keeps: a target far above what a run of cuts has left is
+ * out of date. Without it a large incast refills the buffers after every recovery. */
+#define FAR_TARGET 10
+#define FAR_TARGET_DIVISOR 8
 
 static void review(void *state, const CongestionPath *path, int64_t now_ps,
                    CongestionLimits *limits)
@@ -22,9 +26,12 @@ static void review(void *state, const CongestionPath *path, int64_t now_ps,
     Dcqcn *dcqcn = state;
     while (limits->review_ps <= now_ps) {
         const int32_t beyond = ++dcqcn->increases - config->fast_recovery_steps;
+        if (dcqcn->increases == 1 && dcqcn->target_share > FAR_TARGET * limits->rate_share) {
+            dcqcn->target_share /= FAR_TARGET_DIVISOR;
+        }
         if (beyond > 0) {
-            const bool hyper = beyond > config->fast_recovery_steps;
-            dcqcn->target_share += hyper ? config->hyper_share : config->additive_share;
+            const int32_t hyper = beyond - config->fast_recovery_steps;
+            dcqcn->target_share += hyper > 0 ? hyper * config->hyper_share : config->additive_share;
             dcqcn->target_share = MIN(dcqcn->target_share, 1);
         }
         limits->rate_share = (limits->rate_share + dcqcn->target_share) / 2;

@@ -112,6 +112,7 @@ typedef struct {
     uint32_t ack_until; /* every packet before it is acknowledged at once */
     uint32_t nack_from; /* no packet before it is reported missing again, but for a probe */
     uint32_t noticed;   /* the stamp of the last notice */
+    uint32_t nacked;    /* the stamp at which go-back-N last reported a gap */
     /* A flow's number is used again only when none of its packets is left in the fabric. */
     uint32_t landed;
     uint16_t replies;

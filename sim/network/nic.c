@@ -83,7 +83,7 @@ static void join(Partition *partition, uint32_t flow, SimTime now_ps)
     const Network *network = partition->network;
     Sender *sender = &network->flows.senders[flow];
     const QueuePair *pair = sender->queue_pair;
-    const SimTime turn_ps = MAX(now_ps, MAX(sender->pace_ps, pair->pace_ps));
+    const SimTime turn_ps = MAX(now_ps, MAX(sender->pace_ps, queue_pair_turn_ps(pair)));
     sender->status = SENDER_QUEUED;
     enlist(network->flows.senders, nic_of(network, pair->port), flow, turn_ps);
     nic_wake_at(partition, pair->port, MAX(turn_ps, network->links[pair->port].free_ps));
@@ -177,9 +177,6 @@ ALWAYS_INLINE void send(Partition *partition, uint32_t port, uint32_t flow, SimT
     const Rules *rules = &network->rules;
     Sender *sender = &network->flows.senders[flow];
     QueuePair *pair = sender->queue_pair;
-    if (G_UNLIKELY(start_ps >= pair->limits.review_ps)) {
-        queue_pair_review(network, pair, start_ps);
-    }
     Event packet = {.flow = flow,
                     .exit = pair->exit,
                     .sent = stamp_of(start_ps),
@@ -251,6 +248,13 @@ ALWAYS_INLINE void serve(Partition *partition, uint32_t port, SimTime now_ps, bo
             sender->status = SENDER_IDLE;
             continue;
         }
+        if (G_UNLIKELY(start_ps >= pair->limits.review_ps)) {
+            queue_pair_review(network, pair, start_ps);
+            if (pair->pace_ps > start_ps) {
+                enlist(senders, nic, flow, queue_pair_turn_ps(pair));
+                continue;
+            }
+        }
         send(partition, port, flow, start_ps, acknowledged);
         if (G_UNLIKELY(pair->usable_ports != 0)) {
             queue_pair_change_port(network, pair);
@@ -262,7 +266,8 @@ ALWAYS_INLINE void serve(Partition *partition, uint32_t port, SimTime now_ps, bo
         } else if (G_UNLIKELY(pair->port != port)) {
             join(partition, flow, start_ps);
         } else {
-            enlist(senders, nic, flow, MAX(link->free_ps, MAX(sender->pace_ps, pair->pace_ps)));
+            enlist(senders, nic, flow,
+                   MAX(link->free_ps, MAX(sender->pace_ps, queue_pair_turn_ps(pair))));
         }
     }
 }

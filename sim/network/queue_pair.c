@@ -8,6 +8,7 @@
 enum { SLAB_PAIRS = 64 };
 
 #define LEAST_RATE_SHARE 1e-6
+#define SHORTEST_REVIEW_PS (10 * PS_PER_NS)
 
 static guint hash_pair(const void *key)
 {
@@ -109,8 +110,8 @@ static void start(const Network *network, QueuePair *pair)
     if (network->control.needs_acks) {
         const RoutePath path = route_path(network->topology, pair->source, pair->destination);
         pair->base_rtt_ps =
-            2 * path.delay_ps +
-            time_round(path.ps_per_byte * (network->rules.full_bytes + CONTROL_PACKET_BYTES));
+            2 * path.delay_ps + time_round(path.unslowed_ps_per_byte *
+                                           (network->rules.full_bytes + CONTROL_PACKET_BYTES));
     }
     if (network->control.start != NULL) {
         const CongestionPath path = path_of(network, pair);
@@ -152,10 +153,18 @@ void queue_pair_hear(const Network *network, QueuePair *pair, CongestionSignal *
 
 void queue_pair_review(const Network *network, QueuePair *pair, SimTime now_ps)
 {
-    if (network->control.review != NULL) {
-        const CongestionPath path = path_of(network, pair);
-        network->control.review(pair + 1, &path, now_ps, &pair->limits);
-        apply_limits(network, pair);
+    if (network->control.review == NULL) {
+        pair->limits.review_ps = TIME_NEVER;
+        return;
+    }
+    const CongestionPath path = path_of(network, pair);
+    const double before = pair->ps_per_byte;
+    network->control.review(pair + 1, &path, now_ps, &pair->limits);
+    apply_limits(network, pair);
+    pair->limits.review_ps = MAX(pair->limits.review_ps, now_ps + SHORTEST_REVIEW_PS);
+    if (pair->pace_ps > now_ps && pair->ps_per_byte < before) {
+        pair->pace_ps =
+            now_ps + (SimTime)((double)(pair->pace_ps - now_ps) * pair->ps_per_byte / before);
     }
 }
 

@@ -28,6 +28,12 @@ static inline bool queue_pair_is_full(const QueuePair *pair)
     return pair->in_flight_bytes >= pair->limits.window_bytes;
 }
 
+/* A review may shorten the wait for the next packet. */
+static inline SimTime queue_pair_turn_ps(const QueuePair *pair)
+{
+    return MIN(pair->pace_ps, pair->limits.review_ps);
+}
+
 static inline uint16_t queue_pair_entropy(Partition *partition, QueuePair *pair, SimTime now_ps)
 {
     const NetworkConfig *config = &partition->network->config;

@@ -6,6 +6,9 @@
 /* One bit of Receiver.near stays clear, so that a run of ones always ends. */
 enum { NEAR_PACKETS = 63 };
 
+/* Go-back-N reports a gap once, and again after this long, as in SimAI. */
+#define GAP_REPEAT_PS (500 * PS_PER_US)
+
 static bool has_arrived(const Receiver *receiver, uint32_t sequence)
 {
     const uint32_t offset = sequence - receiver->expected;
@@ -114,11 +117,12 @@ static void report_missing(Partition *partition, const Event *packet, uint32_t f
     receiver->nack_from = MAX(receiver->nack_from, until);
 }
 
-/* Go-back-N reports each gap once. */
 static void report_gap(Partition *partition, Receiver *receiver, const Event *packet,
                        SimTime now_ps)
 {
-    if (receiver->nack_from <= receiver->expected) {
+    if (receiver->nack_from <= receiver->expected ||
+        stamp_age_ps(receiver->nacked, now_ps) >= GAP_REPEAT_PS) {
+        receiver->nacked = stamp_of(now_ps);
         receiver->nack_from = receiver->expected + 1;
         reply(partition, packet, EVENT_NACK, receiver->expected, now_ps);
     }

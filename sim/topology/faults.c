@@ -26,6 +26,7 @@ static void damage_link(const Damage *damage, uint32_t index)
         port->slowed = reverse->slowed = true;
         port->gbps = reverse->gbps = port->gbps * damage->rate;
         topology->slowed_links++;
+        topology->slowed_rate = damage->rate;
     }
 }
 

@@ -82,6 +82,8 @@ static uint32_t cross(const Topology *topology, uint32_t index, RoutePath *path)
     const Port *port = &topology->ports[index];
     path->delay_ps += port->delay_ps + (path->links > 0 ? topology->switch_latency_ps : 0);
     path->ps_per_byte += ps_per_byte_at_gbps(port->gbps);
+    path->unslowed_ps_per_byte +=
+        ps_per_byte_at_gbps(port->slowed ? port->gbps / topology->slowed_rate : port->gbps);
     path->min_gbps = path->links == 0 ? port->gbps : MIN(path->min_gbps, port->gbps);
     path->links++;
     return port->peer;

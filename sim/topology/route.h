@@ -90,8 +90,9 @@ bool route_exists(const Topology *topology, uint32_t source_host, uint32_t desti
 /* A path from host to host on an empty fabric, the links of both hosts included. */
 typedef struct {
     uint32_t links;
-    SimTime delay_ps;   /* of cables and switches */
-    double ps_per_byte; /* summed over the links: what store and forward costs */
+    SimTime delay_ps;            /* of cables and switches */
+    double ps_per_byte;          /* summed over the links: what store and forward costs */
+    double unslowed_ps_per_byte; /* the same, had no link been slowed */
     double min_gbps;
 } RoutePath;
 

@@ -70,6 +70,7 @@ struct Topology {
     uint32_t failed_links; /* those of failed switches among them */
     uint32_t failed_switches;
     uint32_t slowed_links;
+    double slowed_rate; /* the share of its rate that each of those keeps */
     SimTime switch_latency_ps;
     double host_gbps;    /* the sum over the first host's ports, before faults */
     uint32_t lane_count; /* virtual lanes that keep the routes free of deadlock */
