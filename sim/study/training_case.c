@@ -120,6 +120,22 @@ static bool copy_cells(const Row *row, GError **error)
     return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
 }
 
+/* gpus = tp x pp x cp x dp gives one unknown degree, where dp is known. */
+static void derive_degree(const Row *row)
+{
+    static const Mapping degrees[] = {
+        {"tp", "parallel.tp"}, {"pp", "parallel.pp"}, {"cp", "parallel.cp"}};
+    int64_t left = count_in(row, "dp") > 0 ? count_in(row, "gpus") / count_in(row, "dp") : 0;
+    const char *unknown = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(degrees); i++) {
+        left /= MAX(1, count_in(row, degrees[i].column));
+        unknown = unknown == NULL && is_blank(row, degrees[i].column) ? degrees[i].key : unknown;
+    }
+    if (unknown != NULL && left > 1) {
+        document_set(row->document, unknown, "%" G_GINT64_FORMAT, left);
+    }
+}
+
 /* A column whose name is words joined by dots is a key of the setup. */
 static void copy_keys(const Row *row)
 {
@@ -140,7 +156,9 @@ static bool has_shape(const Row *row, const cJSON *preset)
                             {"experts", "moe.experts"},
                             {"ffn", moe && json_at(preset, "moe.ffn") ? "moe.ffn" : "model.ffn"}};
     for (size_t i = 0; i < G_N_ELEMENTS(same); i++) {
-        if ((double)count_in(row, same[i].column) != json_number_at(preset, same[i].key, 0)) {
+        const bool unknown = strcmp(same[i].column, "ffn") == 0 && is_blank(row, "ffn");
+        if (!unknown &&
+            (double)count_in(row, same[i].column) != json_number_at(preset, same[i].key, 0)) {
             return false;
         }
     }
@@ -160,6 +178,10 @@ static void start_from_preset(const Row *row)
             document_merge(row->document, preset, path, NULL, NULL);
             return;
         }
+    }
+    /* Only two-matrix MLPs are usually four times as wide as the model. */
+    if (!is_blank(row, "ffn") && count_in(row, "ffn") / 4 != count_in(row, "hidden")) {
+        document_set(row->document, "model.gated_mlp", "true");
     }
 }
 
@@ -212,9 +234,20 @@ static bool splits_experts(const Model *model, const Layout *layout)
            layout->world_size % ranks == 0;
 }
 
+/* The widest that divides both the experts and the ranks that could share them out. */
+static int32_t widest_ep(const Model *model, const Layout *layout)
+{
+    const int32_t ranks = layout->world_size / layout->pp / layout->tp;
+    int32_t ep = MAX(1, MIN(model->moe.experts, ranks));
+    while (model->moe.experts % ep != 0 || ranks % ep != 0) {
+        ep--;
+    }
+    return ep;
+}
+
 /* Published runs are tuned: on the fused stack they overlap TP wherever they can; whole experts
- * on several nodes get DeepEP's dispatch; and of a rack
- * they use a power of two of its GPUs, so that no group straddles two racks. */
+ * on several nodes get DeepEP's dispatch; and of a rack they use a power of two of its GPUs, so
+ * that no group straddles two racks. */
 static bool choose_habits(const Row *row, GError **error)
 {
     g_autoptr(Setup) setup = setup_new(row->document, error);
@@ -222,7 +255,11 @@ static bool choose_habits(const Row *row, GError **error)
         return false;
     }
     const Model *model = &setup->jobs[0].workload.model;
-    const Layout *layout = &setup->jobs[0].workload.layout;
+    Layout *layout = &setup->jobs[0].workload.layout;
+    if (model->moe.experts > 0 && is_blank(row, "ep")) {
+        layout->ep = widest_ep(model, layout);
+        document_set(row->document, "parallel.ep", "%d", layout->ep);
+    }
     const int32_t domain = MAX(setup->server.domain_gpus, setup->server.gpus);
     const int32_t node = 1 << (g_bit_storage((gulong)domain) - 1);
     if (layout->stack == STACK_UNFUSED && is_blank(row, "precision")) {
@@ -252,6 +289,7 @@ typedef struct {
     int32_t micro_batch;
     int32_t vpp;
     Recompute recompute;
+    int32_t recompute_layers;
 } Choice;
 
 static void apply(Document *document, Choice choice)
@@ -259,6 +297,7 @@ static void apply(Document *document, Choice choice)
     document_set(document, "batch.micro", "%d", choice.micro_batch);
     document_set(document, "parallel.vpp", "%d", choice.vpp);
     document_set(document, "recompute", "%s", recompute_names[choice.recompute]);
+    document_set(document, "recompute_layers", "%d", choice.recompute_layers);
 }
 
 static double analytic_step_s(const Document *document, Choice choice)
@@ -277,6 +316,7 @@ static MemoryUse memory_with(const Workload *given, Choice choice)
     workload.layout.micro_batch = choice.micro_batch;
     workload.layout.vpp = choice.vpp;
     workload.layout.recompute = choice.recompute;
+    workload.layout.recompute_layers = choice.recompute_layers;
     return workload_resolve(&workload, NULL) ? workload_summarize(&workload).memory
                                              : (MemoryUse){.total_bytes = INFINITY};
 }
@@ -286,15 +326,39 @@ static bool has_room(const Workload *given, double bytes, double margin)
     return bytes <= margin * given->gpu.memory_gb * 1e9;
 }
 
-/* No column gives the sharding. Where the model's state alone is too large, it was FSDP. */
+static bool fits(const Workload *given, Choice choice, double margin)
+{
+    return has_room(given, memory_with(given, choice).total_bytes, margin);
+}
+
+/* No column gives the sharding. It was FSDP where the model's state alone is too large, or where
+ * today's software ran out of room with no pipeline. */
 static void choose_sharding(const Row *row, Workload *given, Choice choice)
 {
     const MemoryUse use = memory_with(given, choice);
+    const bool flat = given->layout.pp == 1 && given->layout.stack == STACK_FUSED;
     if (given->layout.sharding == PARAM_AUTO && isfinite(use.total_bytes) &&
-        !has_room(given, use.total_bytes - use.activations_bytes, MEMORY_MARGIN)) {
+        !has_room(given, use.total_bytes - (flat ? 0 : use.activations_bytes), MEMORY_MARGIN)) {
         given->layout.sharding = SHARD_PARAMETERS;
         document_set(row->document, "parallel.sharding", "parameters");
     }
+}
+
+/* The least that fits: nothing, attention's core, or more and more layers. */
+static Choice recompute_least(const Workload *given, Choice choice)
+{
+    const int32_t most_layers = given->model.layers / given->layout.pp / choice.vpp;
+    while (choice.recompute < RECOMPUTE_FULL && !fits(given, choice, MEMORY_MARGIN)) {
+        choice.recompute++;
+    }
+    for (int32_t layers = 1; choice.recompute == RECOMPUTE_FULL && layers < most_layers; layers++) {
+        choice.recompute_layers = layers;
+        if (fits(given, choice, MEMORY_MARGIN)) {
+            return choice;
+        }
+    }
+    choice.recompute_layers = 0;
+    return choice;
 }
 
 /* Chunks are of equal size; the embedding and the loss may each stand in for a layer. */
@@ -318,7 +382,7 @@ static Choice search(const Row *row, const Workload *given, Choice plainest)
         choice.vpp = plainest.vpp;
         do {
             if ((choice.vpp == plainest.vpp || interleaves_evenly(given, choice.vpp)) &&
-                has_room(given, memory_with(given, choice).total_bytes, margin)) {
+                fits(given, choice, margin)) {
                 const double step_s = analytic_step_s(row->document, choice);
                 best = step_s < best_s ? choice : best;
                 best_s = MIN(best_s, step_s);
@@ -339,12 +403,9 @@ static bool fill_unknowns(const Row *row, GError **error)
     given.gpu = setup->gpu;
     const bool any_recompute = is_blank(row, "recompute");
     Choice choice = {MAX(1, given.layout.micro_batch), given.layout.vpp,
-                     any_recompute ? RECOMPUTE_NONE : given.layout.recompute};
+                     any_recompute ? RECOMPUTE_NONE : given.layout.recompute, 0};
     choose_sharding(row, &given, choice);
-    while (any_recompute && choice.recompute < RECOMPUTE_FULL &&
-           !has_room(&given, memory_with(&given, choice).total_bytes, MEMORY_MARGIN)) {
-        choice.recompute++;
-    }
+    choice = any_recompute ? recompute_least(&given, choice) : choice;
     const bool open = is_blank(row, "micro_batch") || is_blank(row, "vpp");
     apply(row->document, open ? search(row, &given, choice) : choice);
     return true;
@@ -355,6 +416,7 @@ Document *training_case_document(const CsvTable *table, uint32_t row, GError **e
     g_autoptr(Document) document = document_new();
     const Row source = {table, row, document};
     start_from_preset(&source);
+    derive_degree(&source);
     if (!copy_cells(&source, error) || !choose_gpu(&source, error) ||
         !choose_nics(&source, error) || !choose_habits(&source, error)) {
         return NULL;

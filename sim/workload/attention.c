@@ -34,10 +34,11 @@ static double flash_s(const Workload *workload, Pass pass, double parts)
 {
     const Layout *layout = &workload->layout;
     const HeadWidths widths = attention_widths(workload);
-    const double flops = 2 * layer_tokens(layout) * (widths.queries + widths.outputs) *
-                         model_attention_span(&workload->model, layout->seq_len);
+    const double keys = model_attention_span(&workload->model, layout->seq_len) / parts +
+                        workload->gpu.attention_start_keys;
+    const double flops = 2 * layer_tokens(layout) * (widths.queries + widths.outputs) * keys;
     return gpu_attention_s(&workload->gpu,
-                           (pass == PASS_FORWARD ? 1 : FLASH_BACKWARD_RATIO) * flops / parts);
+                           (pass == PASS_FORWARD ? 1 : FLASH_BACKWARD_RATIO) * flops);
 }
 
 /* The masked half of the scores is computed and stored too. */

@@ -80,7 +80,7 @@ static RankLoads load_ranks(const Generator *generator, int32_t layer)
 /* The copies of tokens that a rank sends out at the even load. */
 static double copies(const Workload *workload)
 {
-    return layer_own_tokens(&workload->layout) * workload->model.moe.top_k;
+    return layer_routed_tokens(&workload->layout) * workload->model.moe.top_k;
 }
 
 static void add_sweep(Products *sum, const Gpu *gpu, Sweep sweep, double elements)
@@ -140,7 +140,7 @@ static Exchange send_copies(Generator *generator, Group group, double *to_member
     Exchange exchange = {.group = group,
                          .kind = COLLECTIVE_ALL_TO_ALL,
                          .bytes = all * ELEMENT_BYTES * workload->model.hidden *
-                                  layer_own_tokens(&workload->layout)};
+                                  layer_routed_tokens(&workload->layout)};
     if (members > 1 && experts_are_uneven(&workload->model.moe)) {
         for (int32_t member = 0; member < members; member++) {
             to_member[member] /= all;
@@ -150,14 +150,17 @@ static Exchange send_copies(Generator *generator, Group group, double *to_member
     return exchange;
 }
 
-/* The chance that a token chooses any of a set of experts that draws this share of all choices. */
-static double chance_of_any(const Moe *moe, double share)
+/* The chance that a token chooses any of a set of one node's experts that draws this share of all
+ * choices. With a limit it first picks its nodes, and then chooses among their experts. */
+static double chance_of_any(const Moe *moe, int32_t nodes, double share)
 {
+    const double picked = moe->node_limit > 0 ? fmin(1, (double)moe->node_limit / nodes) : 1;
+    const double open = fmax(moe->top_k, picked * moe->experts);
     double none = 1;
     for (int32_t choice = 0; choice < moe->top_k; choice++) {
-        none *= fmax(0, 1 - share * moe->experts / (moe->experts - choice));
+        none *= fmax(0, 1 - share * moe->experts / (open - choice));
     }
-    return 1 - none;
+    return open / moe->experts * (1 - none);
 }
 
 /* The second leg is that of the busiest node, which the others wait for. */
@@ -173,12 +176,12 @@ static Route route_by_node(Generator *generator, const RankLoads *loads)
     for (int32_t node = 0; node < nodes; node++) {
         const double *ranks = loads->of_rank + node * width;
         const double load = gsl_stats_mean(ranks, 1, (size_t)width);
-        to_node[node] = loads->mean * chance_of_any(moe, load / loads->mean / nodes);
+        to_node[node] = loads->mean * chance_of_any(moe, nodes, load / loads->mean / nodes);
         busiest = load > gsl_stats_mean(busiest, 1, (size_t)width) ? ranks : busiest;
     }
     for (int32_t rank = 0; rank < width; rank++) {
-        to_rank[rank] =
-            nodes * loads->mean * chance_of_any(moe, busiest[rank] / loads->mean / layout->ep);
+        to_rank[rank] = nodes * loads->mean *
+                        chance_of_any(moe, nodes, busiest[rank] / loads->mean / layout->ep);
     }
     const Exchange dispatch = send_copies(generator, GROUP_EP, to_node, nodes);
     return (Route){dispatch, send_copies(generator, GROUP_EP_NODE, to_rank, width)};
@@ -188,8 +191,8 @@ static Route route_of(Generator *generator, const RankLoads *loads)
 {
     const Moe *moe = &generator->workload->model.moe;
     const Layout *layout = &generator->workload->layout;
-    const double gathered =
-        ELEMENT_BYTES * generator->workload->model.hidden * layer_own_tokens(layout) * layout->etp;
+    const double gathered = ELEMENT_BYTES * generator->workload->model.hidden *
+                            layer_routed_tokens(layout) * layout->etp;
     if (moe->dispatcher == DISPATCH_BY_NODE) {
         return route_by_node(generator, loads);
     }
@@ -240,20 +243,34 @@ static void add_routed(Tape *tape, const RankLoads *loads)
     }
 }
 
+/* Without sequence parallelism every TP rank holds all tokens. As in DeepSpeed-MoE each routes its
+ * own share, and the shares are gathered again at the end of either pass. */
+static void add_rejoining(Tape *tape, Pass pass)
+{
+    const Workload *workload = tape->workload;
+    const double bytes = ELEMENT_BYTES * layer_tokens(&workload->layout) * workload->model.hidden;
+    tape_step(tape);
+    if (!workload->layout.sequence_parallel) {
+        tape_exchange(tape, pass, (Exchange){GROUP_TP, COLLECTIVE_ALL_GATHER, bytes, 0, false});
+    }
+}
+
 void experts_add(Tape *tape, int32_t layer)
 {
     const Workload *workload = tape->workload;
     const Model *model = &workload->model;
-    const double tokens = layer_own_tokens(&workload->layout);
+    const double tokens = layer_routed_tokens(&workload->layout);
     const RankLoads loads = load_ranks(tape->generator, layer);
     const double permuted = copies(workload) * loads.mean * model->hidden;
     const Matmul router = {tokens, model->hidden, model->moe.experts, 1, false, 0};
+    add_rejoining(tape, PASS_BACKWARD);
     tape_multiply(tape, tape_products(tape, router));
     tape_sweep(tape, routing, tokens * model->moe.experts);
     tape_sweep(tape, permutation, permuted);
     add_routed(tape, &loads);
     g_free(loads.of_rank);
     tape_sweep(tape, permutation, permuted);
+    add_rejoining(tape, PASS_FORWARD);
     if (model->moe.shared_ffn > 0) {
         layer_add_mlp(tape, model->moe.shared_ffn);
     }

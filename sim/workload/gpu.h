@@ -15,6 +15,7 @@ typedef struct {
     double matmul_efficiency;
     double fp8_efficiency;
     double attention_efficiency;
+    double attention_start_keys;
     double memory_efficiency;
     SimTime kernel_ps;
 } Gpu;

@@ -12,8 +12,9 @@ static const Sweep norms[] = {[STACK_FUSED] = {4, 6, 1}, [STACK_UNFUSED] = {4, 1
 static const Sweep residuals[] = {[STACK_FUSED] = {6, 6, 1}, [STACK_UNFUSED] = {7, 13, 2}};
 static const Sweep activations[] = {[STACK_FUSED] = {4, 6, 1}, [STACK_UNFUSED] = {4, 8, 2}};
 static const Sweep gates[] = {[STACK_FUSED] = {6, 10, 1}, [STACK_UNFUSED] = {10, 26, 3}};
-/* Logits go to 32 bits; unfused, each step of the softmax is a pass over them. */
-static const Sweep losses[] = {[STACK_FUSED] = {16, 10, 4}, [STACK_UNFUSED] = {38, 14, 8}};
+/* Logits go to 32 bits, are exponentiated and are normalised; unfused, each step is several passes.
+ */
+static const Sweep losses[] = {[STACK_FUSED] = {22, 10, 4}, [STACK_UNFUSED] = {38, 14, 8}};
 /* A lookup, and the scattered sum of its gradient. */
 static const Sweep lookup = {4, 10, 3};
 
@@ -117,7 +118,7 @@ static void sweep_hidden(Tape *tape, const Sweep *by_stack)
                layer_own_tokens(&workload->layout) * workload->model.hidden);
 }
 
-Unit layer_unit(Generator *generator, int32_t index)
+Unit layer_unit(Generator *generator, int32_t index, bool recompute)
 {
     const Workload *workload = generator->workload;
     const bool moe = model_layer_is_moe(&workload->model, index);
@@ -133,8 +134,7 @@ Unit layer_unit(Generator *generator, int32_t index)
         layer_add_mlp(&tape, workload->model.ffn);
     }
     sweep_hidden(&tape, residuals);
-    return tape_end(&tape, holding_of_layer(workload, moe), LAYER_TENSORS,
-                    workload->layout.recompute == RECOMPUTE_FULL);
+    return tape_end(&tape, holding_of_layer(workload, moe), LAYER_TENSORS, recompute);
 }
 
 Unit layer_embedding(Generator *generator)

@@ -5,8 +5,9 @@
 
 #include "workload/tape.h"
 
-/* `index` chooses between a dense MLP and experts, and draws the experts' loads. */
-Unit layer_unit(Generator *generator, int32_t index);
+/* `index` chooses between a dense MLP and experts, and draws the experts' loads. With `recompute`,
+ * the backward pass repeats the forward one. */
+Unit layer_unit(Generator *generator, int32_t index, bool recompute);
 Unit layer_embedding(Generator *generator);
 /* The last norm, the output layer and the loss. */
 Unit layer_head(Generator *generator);
@@ -21,6 +22,12 @@ static inline double layer_tokens(const Layout *layout)
 static inline double layer_own_tokens(const Layout *layout)
 {
     return layer_tokens(layout) / (layout->sequence_parallel ? layout->tp : 1);
+}
+
+/* Those that a rank sends to experts. */
+static inline double layer_routed_tokens(const Layout *layout)
+{
+    return layer_tokens(layout) / layout->tp;
 }
 
 static inline bool layer_is_fp8(const Layout *layout)

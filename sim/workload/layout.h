@@ -51,6 +51,7 @@ typedef struct {
     int32_t micro_batch;
     int32_t seq_len;
     Recompute recompute;
+    int32_t recompute_layers; /* of each chunk, with RECOMPUTE_FULL; 0 for all */
     Stack stack;
     Precision precision;
     int32_t gradient_precision; /* a GradientPrecision */
@@ -94,6 +95,13 @@ int32_t layout_shard_ranks(const Layout *layout, int32_t replicas);
 static inline int64_t layout_gradient_bytes(const Layout *layout)
 {
     return layout->gradient_precision == GRADIENTS_FP32 ? 4 : 2;
+}
+
+/* Whether the layer at this place in its chunk repeats its whole forward pass. */
+static inline bool layout_repeats_layer(const Layout *layout, int32_t place)
+{
+    return layout->recompute == RECOMPUTE_FULL &&
+           (layout->recompute_layers == 0 || place < layout->recompute_layers);
 }
 
 typedef struct {

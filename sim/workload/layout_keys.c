@@ -56,6 +56,9 @@ static const Param params[] = {
      "Tokens in one sequence."},
     {"recompute", PARAM_CHOICE, FIELD(recompute), "selective", 0, 0, recompute_names,
      "What the backward pass computes again: nothing, attention's core, or every layer."},
+    {"recompute_layers", PARAM_INT, FIELD(recompute_layers), "0", 0, INT32_MAX, NULL,
+     "With recompute full, only this many layers of each chunk are computed again, as in "
+     "Megatron-LM's block method; 0 for all."},
     {"stack", PARAM_CHOICE, FIELD(stack), "fused", 0, 0, stack_names,
      "The software's generation: fused kernels and overlap (2024 on), or unfused (before 2023)."},
     {"precision", PARAM_CHOICE, FIELD(precision), "bf16", 0, 0, precision_names,
@@ -212,10 +215,6 @@ static bool check_experts(const Layout *layout, const Model *model, GError **err
                           "set moe.experts or remove them",
                           layout->ep, layout->etp);
     }
-    if (layout->tp > 1 && !layout->sequence_parallel) {
-        return fail_input(error, "experts with parallel.tp %d need parallel.sequence: turn it on",
-                          layout->tp);
-    }
     if (layout->world_size / layout->pp % ((int64_t)layout->etp * layout->ep) != 0) {
         return fail_input(error,
                           "parallel.ep x parallel.etp (%d x %d) must divide the GPUs of a stage, "
@@ -340,6 +339,10 @@ bool layout_resolve(Layout *layout, const Model *model, GError **error)
         return false;
     }
     fill_habits(layout, model);
+    if (layout->recompute_layers > 0 && layout->recompute != RECOMPUTE_FULL) {
+        return fail_input(error, "recompute_layers (%d) needs recompute full, not %s",
+                          layout->recompute_layers, recompute_names[layout->recompute]);
+    }
     if (model->kind != MODEL_TRANSFORMER && !check_data_parallel_only(layout, model, error)) {
         return false;
     }

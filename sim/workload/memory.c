@@ -35,18 +35,19 @@ static double layer_bytes(const Workload *workload, bool moe)
     const double copies = moe ? model->moe.top_k * experts_even_load(&model->moe) : 0;
     const double copy_bytes =
         ELEMENT_BYTES * model->hidden * layout->etp + mlp_bytes(model, model->moe.ffn);
-    return layer_own_tokens(layout) * (HIDDEN_BYTES * model->hidden + copies * copy_bytes) +
+    return layer_own_tokens(layout) * HIDDEN_BYTES * model->hidden +
+           layer_routed_tokens(layout) * copies * copy_bytes +
            layer_tokens(layout) * (ELEMENT_BYTES * heads + mlp_bytes(model, width));
 }
 
-static double kept_bytes(const Workload *workload, bool moe)
+static double kept_bytes(const Workload *workload, bool moe, int32_t place)
 {
     const Layout *layout = &workload->layout;
-    if (layout->recompute == RECOMPUTE_FULL) {
+    if (layout_repeats_layer(layout, place)) {
         return ELEMENT_BYTES * layer_own_tokens(layout) * workload->model.hidden;
     }
     return layer_bytes(workload, moe) +
-           (layout->recompute == RECOMPUTE_NONE ? score_bytes(workload) : 0);
+           (layout->recompute == RECOMPUTE_SELECTIVE ? 0 : score_bytes(workload));
 }
 
 /* What the layer that is being recomputed adds. */
@@ -75,10 +76,13 @@ static MemoryUse memory_of_stage(const Workload *workload, int32_t stage)
     const Layout *layout = &workload->layout;
     const bool last = stage == layout->pp - 1;
     double layers[2] = {0, 0}; /* dense, and with experts */
+    double kept = 0;
     for (int32_t chunk = 0; chunk < layout->vpp; chunk++) {
         const LayerRange range = layout_chunk_layers(layout, workload->model.layers, stage, chunk);
         for (int32_t layer = range.first; layer < range.first + range.count; layer++) {
-            layers[model_layer_is_moe(&workload->model, layer)]++;
+            const bool moe = model_layer_is_moe(&workload->model, layer);
+            layers[moe]++;
+            kept += kept_bytes(workload, moe, layer - range.first);
         }
     }
     Tally tally = {{0, 0}, {0, 0}};
@@ -88,8 +92,6 @@ static MemoryUse memory_of_stage(const Workload *workload, int32_t stage)
     tally_add(&tally, holding_of_layer(workload, true), layers[1]);
     MemoryUse use = holding_memory(layout, tally.all, tally.largest, OPTIMIZER_ADAM);
 
-    const double kept =
-        layers[0] * kept_bytes(workload, false) + layers[1] * kept_bytes(workload, true);
     const double logits = LOGIT_BYTES * layer_tokens(layout) * holding_vocabulary(workload);
     const double losses = layout->schedule == SCHEDULE_GPIPE ? layout_micro_batches(layout) : 1;
     use.activations_bytes = kept * schedule_in_flight(layout, stage) / layout->vpp +

@@ -27,6 +27,7 @@ typedef struct {
     bool pad_to_capacity;
     Dispatcher dispatcher;
     int32_t node_ranks; /* of DISPATCH_BY_NODE */
+    int32_t node_limit; /* the most nodes that a token visits; 0 for any number */
 } Moe;
 
 typedef struct {

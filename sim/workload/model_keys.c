@@ -84,6 +84,9 @@ static const Param params[] = {
      "DeepEP, go once to each node that needs them and fan out there."},
     {"moe.node_ranks", PARAM_INT, FIELD(moe.node_ranks), "auto", 0, MAX_EXPERTS, NULL,
      "The neighbouring EP ranks that the by-node dispatcher takes for one node; auto is 8."},
+    {"moe.node_limit", PARAM_INT, FIELD(moe.node_limit), "0", 0, MAX_EXPERTS, NULL,
+     "The router keeps a token's experts on at most this many nodes, which saves the by-node "
+     "dispatcher copies; 0 for no limit."},
 
     {"resnet.blocks", PARAM_INT_LIST, FIELD(resnet.blocks), NULL, 1, 1000, NULL,
      "Bottleneck blocks in each stage of a ResNet."},
@@ -137,7 +140,7 @@ static bool has_moe_settings(const Moe *moe)
 {
     return moe->top_k > 0 || moe->ffn > 0 || moe->shared_ffn > 0 || moe->dense_layers > 0 ||
            moe->layer_freq > 1 || moe->skip_layers.count > 0 || moe->skew > 0 ||
-           moe->capacity_factor > 0 || moe->pad_to_capacity ||
+           moe->capacity_factor > 0 || moe->pad_to_capacity || moe->node_limit > 0 ||
            moe->dispatcher != DISPATCH_ALL_TO_ALL;
 }
 

@@ -10,8 +10,8 @@
 typedef struct {
     Generator *generator;
     Pipe pipe;
-    Unit layers[2]; /* the latest dense one, and with experts; no tensors until made */
-    Op tie;         /* sums the gradients of an embedding that two stages hold */
+    Unit layers[2][2]; /* the latest, by experts and recomputation; no tensors until made */
+    Op tie;            /* sums the gradients of an embedding that two stages hold */
 } Transformer;
 
 static Pipe make_pipe(Generator *generator)
@@ -44,14 +44,15 @@ static Op make_tie(Generator *generator)
                 .label = "embedding gradients"};
 }
 
-static Unit unit_of_layer(Transformer *transformer, int32_t layer)
+static Unit unit_of_layer(Transformer *transformer, int32_t layer, bool recompute)
 {
     const Model *model = &transformer->generator->workload->model;
     const bool moe = model_layer_is_moe(model, layer);
-    if (transformer->layers[moe].tensors == 0 || (moe && experts_are_uneven(&model->moe))) {
-        transformer->layers[moe] = layer_unit(transformer->generator, layer);
+    Unit *unit = &transformer->layers[moe][recompute];
+    if (unit->tensors == 0 || (moe && experts_are_uneven(&model->moe))) {
+        *unit = layer_unit(transformer->generator, layer, recompute);
     }
-    return transformer->layers[moe];
+    return *unit;
 }
 
 /* What a stage's update works on. */
@@ -76,7 +77,8 @@ static Chunk *make_chunk(Transformer *transformer, int32_t stage, int32_t index,
         add_unit(chunk, totals, layer_embedding(transformer->generator));
     }
     for (int32_t layer = range.first; layer < range.first + range.count; layer++) {
-        add_unit(chunk, totals, unit_of_layer(transformer, layer));
+        const bool recompute = layout_repeats_layer(layout, layer - range.first);
+        add_unit(chunk, totals, unit_of_layer(transformer, layer, recompute));
         totals->replicated +=
             (double)model_layer_parameters(model, model_layer_is_moe(model, layer)).replicated;
     }

@@ -56,6 +56,9 @@ static const char *memory_advice(const Workload *workload, const MemoryUse *memo
         return activations ? "lower batch.micro" : "raise world_size";
     }
     if (activations) {
+        if (layout->recompute_layers > 0) {
+            return "raise recompute_layers, lower batch.micro, or raise parallel.tp";
+        }
         return layout->recompute == RECOMPUTE_FULL
                    ? "lower batch.micro, or raise parallel.tp or parallel.cp"
                    : "set recompute to full, lower batch.micro, or raise parallel.tp";

@@ -9,9 +9,10 @@
 #define LLAMA_8B "32,4096,14336,32,8,128256,1,,,"
 #define LLAMA_70B "80,8192,28672,64,8,128256,1,,,"
 
+/* `cells` may bring a header line of its own. */
 static Document *document_of(const char *cells, GError **error)
 {
-    g_autofree char *text = g_strconcat(HEADER "\n", cells, "\n", NULL);
+    g_autofree char *text = g_strconcat(strchr(cells, '\n') ? "" : HEADER "\n", cells, "\n", NULL);
     g_autoptr(CsvTable) table = csv_parse(text, "rows.csv", training_case_columns, NULL);
     g_assert_nonnull(table);
     return training_case_document(table, 0, error);
@@ -59,9 +60,21 @@ static void test_empty_cells(void)
 {
     assert_setup(LLAMA_8B "1024,H100,8,1,1,1,1,,16,,,,,", "batch.micro=2 recompute=\"none\"");
     assert_setup(LLAMA_8B "65536,H100,8,1,1,1,1,,16,,,,,", "batch.micro=1 recompute=\"full\"");
+    /* With every layer recomputed it takes 83 GB, and 9.1 GB more for each that is not. */
+    assert_setup(LLAMA_8B "65536,H100,8,1,1,1,1,1,16,,,,,",
+                 "parallel.sharding=\"parameters\" recompute_layers=28");
     assert_setup("4,4096,14336,32,8,128,1,,,8192,H100,2,1,2,,1,1,4,none,,,,", "parallel.vpp=2");
     assert_setup(LLAMA_70B "2048,H100,64,1,1,1,1,1,64,,,,,",
                  "parallel.sharding=\"parameters\" recompute=\"none\"");
+}
+
+static void test_unknown_degrees(void)
+{
+    assert_setup("layers,hidden,ffn,heads,seq,gpu,gpus,tp,pp,dp,global_batch\n"
+                 "8,1024,2816,8,512,H100,32,4,,2,8",
+                 "parallel.pp=4 parallel.cp=1 model.gated_mlp=true");
+    assert_setup("4,1024,4096,8,8,,,12,2,512,H100,32,2,2,1,,1,64,none,,,,",
+                 "parallel.ep=4 model.gated_mlp=false");
 }
 
 static void test_reasons(void)
@@ -113,6 +126,7 @@ int main(int argc, char **argv)
     g_test_add_func("/training-case/cells", test_cells);
     g_test_add_func("/training-case/preset-of-the-same-shape", test_preset_of_the_same_shape);
     g_test_add_func("/training-case/empty-cells", test_empty_cells);
+    g_test_add_func("/training-case/unknown-degrees", test_unknown_degrees);
     g_test_add_func("/training-case/reasons", test_reasons);
     g_test_add_func("/training-fit/recovers-constants", test_fit_recovers_constants);
     return g_test_run();

@@ -47,6 +47,8 @@ static void test_tensor(void)
     const Traffic full = job_traffic(PIPELINE, "recompute=full", middle_rank);
     assert_near(buffers(&full, DIMENSION_TP, COLLECTIVE_ALL_GATHER), 8 * unit, EXACT);
     assert_near(buffers(&full, DIMENSION_TP, COLLECTIVE_REDUCE_SCATTER), 6 * unit, EXACT);
+    const Traffic one = job_traffic(PIPELINE, "recompute=full recompute_layers=1", middle_rank);
+    assert_near(buffers(&one, DIMENSION_TP, COLLECTIVE_REDUCE_SCATTER), 4.5 * unit, EXACT);
 }
 
 static void test_ends(void)
@@ -181,6 +183,7 @@ static void test_dispatch(void)
         {"parallel.ep=4 overlap.ep=true", 4},
         {"parallel.ep=8 parallel.etp=1", 4},
         {"parallel.ep=4 moe.skew=1", 4},
+        {"parallel.ep=4 parallel.sequence=false", 4},
         {"parallel.ep=4 recompute=full", 6},
         {"parallel.ep=4 moe.layer_freq=2", 2},
         {"parallel.ep=4 moe.capacity_factor=0.5", 2},
@@ -197,6 +200,10 @@ static void test_dispatch(void)
     const Traffic split = job_traffic(EXPERTS, "parallel.ep=4", middle_rank);
     assert_near(buffers(&split, DIMENSION_TP, COLLECTIVE_REDUCE_SCATTER),
                 passes * (2 * activation + 2 * 4 * sent), EXACT);
+    const Traffic rejoined =
+        job_traffic(EXPERTS, "parallel.ep=4 parallel.etp=1 parallel.sequence=false", middle_rank);
+    assert_near(buffers(&rejoined, DIMENSION_TP, COLLECTIVE_ALL_GATHER), passes * 2 * activation,
+                EXACT);
     const Traffic gathered =
         job_traffic(EXPERTS, "parallel.ep=2 moe.dispatcher=all-gather", middle_rank);
     assert_near(buffers(&gathered, DIMENSION_EP, COLLECTIVE_ALL_GATHER),
@@ -212,6 +219,13 @@ static void test_dispatch_by_node(void)
     const double copies_sent = 22.0 / 28 + 3 * 2 * 7.0 / 28;
     assert_near(traffic.by_dimension[DIMENSION_EP].sent_bytes,
                 4 * micro_batches * stage_layers * copies_sent * activation / 4, 1e-6);
+    /* Held to one node, a token crosses half the time, and its two experts are on two ranks. */
+    const Traffic limited = job_traffic(
+        EXPERTS,
+        "parallel.ep=8 parallel.etp=1 moe.dispatcher=by-node moe.node_ranks=4 moe.node_limit=1",
+        middle_rank);
+    assert_near(limited.by_dimension[DIMENSION_EP].sent_bytes,
+                4 * micro_batches * stage_layers * (0.5 + 2 * 3.0 / 4) * activation / 4, 1e-6);
 }
 
 static void test_expert_gradients(void)

@@ -54,6 +54,7 @@ static void test_flops(void)
 static void test_trace_holds_the_flops(void)
 {
     const char *ideal = "node.matmul_efficiency=1 node.attention_efficiency=1 node.sms=1 "
+                        "node.attention_start_keys=0 "
                         "node.kernel_us=0 node.memory_tb_per_s=1e9 recompute=none world_size=32 "
                         "batch.global=256 batch.micro=16 batch.seq_len=128 parallel.tp=2 "
                         "parallel.pp=2";
@@ -103,6 +104,8 @@ static void test_activation_memory(void)
         {"recompute=none parallel.sequence=true flash_attention=true", 34.0 / 8},
         {"recompute=selective parallel.sequence=true", (34 + scores / 96) / 8},
         {"recompute=full", 2 + (10 + (24 + scores) / 8) / 96},
+        {"recompute=full recompute_layers=3",
+         (3 * 2 + 9 * (10 + (24 + scores) / 8)) / 12 + (10 + (24 + scores) / 8) / 96},
         {"recompute=none parallel.vpp=3", (10 + (24 + scores) / 8) * (1 + 7.0 / 24)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -189,7 +192,7 @@ static void test_refusals(void)
         {"moe.experts=65536 moe.skew=1", "may be at most"},
         {"moe.experts=4 moe.node_ranks=2", "moe.node_ranks is 2"},
         {"moe.experts=4 parallel.tp=2 moe.dispatcher=by-node", "needs parallel.etp 1"},
-        {"moe.experts=4 parallel.tp=2 parallel.sequence=false", "need parallel.sequence"},
+        {"recompute_layers=2 recompute=none", "recompute_layers (2) needs recompute full"},
         {"parallel.cp=2 batch.seq_len=2050", "2 x parallel.cp"},
         {"parallel.shard_size=5", "must divide DP x CP"},
         {"framework=fsdp parallel.schedule=zero-bubble", "keeps whole gradients"},
