@@ -97,6 +97,15 @@ void cli_note(const char *format, ...)
     fprintf(stderr, "weft: %s\n", cli_defuse(text));
 }
 
+void cli_warnings(const cJSON *result)
+{
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach(warning, json_at(result, "warnings"))
+    {
+        cli_note("warning: %s", warning->valuestring);
+    }
+}
+
 void cli_notes(const GPtrArray *notes)
 {
     for (guint i = 0; i < notes->len; i++) {

@@ -44,6 +44,8 @@ void cli_print_json(const cJSON *json);
 void cli_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Each of `notes` (char *) likewise. */
 void cli_notes(const GPtrArray *notes);
+/* Those of a result, which may be NULL. */
+void cli_warnings(const cJSON *result);
 
 /* Replaces control characters but newlines, in place, and returns the text. */
 char *cli_defuse(char *text);

@@ -118,6 +118,7 @@ static bool simulate(const Flows *flows, const CliArgs *args, const TablePaths *
         return false;
     }
     cli_notes(flows->setup->notes);
+    cli_warnings(result);
     if (args->json) {
         cli_print_json(result);
     } else {

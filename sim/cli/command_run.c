@@ -78,11 +78,7 @@ static cJSON *simulate(const RunArgs *args, const Setup *setup, Timeline *timeli
         .tables = &args->tables};
     cJSON *result = run_setup(setup, &options, error);
     progress_end(&watch.progress);
-    const cJSON *warning = NULL;
-    cJSON_ArrayForEach(warning, json_at(result, "warnings"))
-    {
-        cli_note("warning: %s", warning->valuestring);
-    }
+    cli_warnings(result);
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "study/result.h"
 
+#include "core/text.h"
 #include "core/version.h"
 #include "topology/summary.h"
 
@@ -110,8 +111,24 @@ void result_add_network(cJSON *result, const Setup *setup, const NetworkStats *s
     }
 }
 
+static void warn_of_lossless_drops(cJSON *result, const Setup *setup)
+{
+    const double drops = json_number_at(result, "network.drops", 0);
+    if (drops == 0 || setup->network.flow_control != FLOW_CONTROL_PFC) {
+        return;
+    }
+    cJSON *warnings = cJSON_GetObjectItem(result, "warnings");
+    g_autofree char *text =
+        g_strdup_printf("PFC did not keep the fabric lossless: %s packets were dropped. Raise "
+                        "network.pfc.headroom_bytes, or set it to auto",
+                        text_from_count((int64_t)drops).text);
+    cJSON_AddItemToArray(warnings != NULL ? warnings : cJSON_AddArrayToObject(result, "warnings"),
+                         cJSON_CreateString(text));
+}
+
 void result_finish(cJSON *result, const Setup *setup, Stopwatch started)
 {
+    warn_of_lossless_drops(result, setup);
     const Stopwatch now = stopwatch_start();
     json_put_number(result, "run.cpu_s", round((now.cpu_s - started.cpu_s) * 1e6) / 1e6);
     json_put_number(result, "run.wall_s", round((now.wall_s - started.wall_s) * 1e6) / 1e6);

@@ -22,7 +22,8 @@ void result_add_fabric(cJSON *result, const Setup *setup);
 void result_add_network(cJSON *result, const Setup *setup, const NetworkStats *stats,
                         SimTime duration_ps, int64_t packets_simulated,
                         int64_t packets_represented);
-/* Last: "run", with the time since the start and the notes from reading the setup's files. */
+/* Last: a warning of drops under PFC, and "run", with the time since the start and the notes from
+ * reading the setup's files. */
 void result_finish(cJSON *result, const Setup *setup, Stopwatch started);
 
 /* The part of a result's setup that holds the keys of the job that it measures. */
