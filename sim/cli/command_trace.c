@@ -87,6 +87,25 @@ static void print_digest(const cJSON *digest)
     print_rank(json_at(digest, "rank"));
 }
 
+static void copy_built_in(char *into, size_t size, const char *preset)
+{
+    g_strlcpy(into, preset == NULL || g_path_is_absolute(preset) ? "" : preset, size);
+}
+
+static char *own_format_text(const Setup *setup, const JobStep *step)
+{
+    const JobSetup *job = &setup->jobs[0];
+    if (job->imported != NULL) {
+        return weft_trace_text(step->trace, &step->summary, job->imported->fp8,
+                               &job->imported->presets);
+    }
+    TracePresets presets = {0};
+    copy_built_in(presets.gpu, sizeof presets.gpu, setup->gpu_preset);
+    copy_built_in(presets.framework, sizeof presets.framework, job->framework);
+    return weft_trace_text(step->trace, &step->summary,
+                           job->workload.layout.precision == PRECISION_FP8, &presets);
+}
+
 static bool export_step(const Setup *setup, const JobStep *step, const TraceArgs *own,
                         Export format, GError **error)
 {
@@ -104,10 +123,7 @@ static bool export_step(const Setup *setup, const JobStep *step, const TraceArgs
         text = collectives_csv(step->trace, rank, error);
         break;
     case EXPORT_WEFT:
-        text = weft_trace_text(step->trace, &step->summary,
-                               job->imported != NULL
-                                   ? job->imported->fp8
-                                   : job->workload.layout.precision == PRECISION_FP8);
+        text = own_format_text(setup, step);
         break;
     }
     return text != NULL && file_write(own->output, text, -1, error);

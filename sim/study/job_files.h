@@ -14,4 +14,7 @@ typedef struct {
 /* `sets` (see document_apply_sets) come last. */
 Document *job_files_load(const JobFiles *files, char *const *sets, GError **error);
 
+/* Refuses a key of a model, layout or batch beside trace.file, on which it could not act. */
+bool job_files_check_trace_keys(const Document *document, GError **error);
+
 #endif

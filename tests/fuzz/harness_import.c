@@ -7,7 +7,8 @@
 
 static void check_round_trip(const Import *import)
 {
-    g_autofree char *first = weft_trace_text(import->trace, &import->summary, import->fp8);
+    g_autofree char *first =
+        weft_trace_text(import->trace, &import->summary, import->fp8, &import->presets);
     g_autoptr(Import) copy = g_new0(Import, 1);
     copy->notes = g_ptr_array_new();
     g_autoptr(GError) error = NULL;

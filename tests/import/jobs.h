@@ -39,8 +39,8 @@ G_GNUC_PRINTF(1, 2) static inline Setup *job_setup(const char *format, ...)
 static inline cJSON *job_try(const Document *document, GError **error)
 {
     static const TablePaths no_tables;
-    g_autoptr(Scenario) scenario =
-        document == NULL ? NULL : scenario_new(document, &no_tables, error);
+    Setup *setup = document == NULL ? NULL : setup_new(document, error);
+    g_autoptr(Scenario) scenario = setup == NULL ? NULL : scenario_new(setup, &no_tables, error);
     return scenario == NULL ? NULL : scenario_run(scenario, &(ReplayObserver){0}, error);
 }
 

@@ -74,6 +74,16 @@ static void test_command_line_is_gpt2(void)
     g_assert_cmpstr(json_text_at(result, "setup.parallel.sharding", ""), ==, "none");
 }
 
+static void test_what_a_script_leaves_out_is_named(void)
+{
+    const char *path = test_file("train.sh", MODEL);
+    weft_refuses("vocabulary, nor the number of GPUs, nor --global-batch-size: add",
+                 "run --megatron %s", path);
+    cJSON_Delete(weft_json(
+        "trace --megatron %s --set model.vocab=1024 --set world_size=2 --set batch.global=2",
+        path));
+}
+
 static void test_script_is_never_run(void)
 {
     const char *mark = test_path("ran");
@@ -102,6 +112,10 @@ static void test_shell_forms(void)
         "cmd=\"" WITH_TP "4\"\necho $cmd\nsrun -l bash -c \"${cmd}\"",
         "T=4\nsbatch <<EOF\n#!/bin/bash\nsrun " WITH_TP "$T\nEOF\n",
         "if [ -t 0 ]; then\n" WITH_TP "4\nelse\nc=\"" WITH_TP "4\"\nsrun sh -c \"$c\"\nfi",
+        "T=4\nwhile [[ $# -gt 0 ]]; do\ncase $1 in --tp) T=$2; echo done; shift;; "
+        "esac\ndone\n" WITH_TP "$T",
+        "T=4\nwhile getopts t: o; do for x in 1; do T=1; done; T=$OPTARG; done\n" WITH_TP "$T",
+        "for seed in 1 2; do\n" WITH_TP "4 --seed $seed\ndone",
         "train() {\n" WITH_TP "4\n}\ntrain",
         WITH_TP "2 \\  \n --tensor_model_parallel_size=4 # --tensor-model-parallel-size 8",
         MODEL "\n--tensor-model-parallel-size 4\n--bf16\n",
@@ -122,6 +136,7 @@ static void test_flags(void)
         {"--bf16", "model.ffn=3072 model.tied_embeddings=true model.norm=layer overlap.dp=false "
                    "parallel.sequence=false recompute=none model.vocab=absent"},
         {"--num-query-groups 2", "model.kv_heads=absent"},
+        {"--quick-geglu", "model.gated_mlp=true model.ffn=3072"},
         {"--fp16", "precision=fp16 gradient_precision=fp16"},
         {"--bf16 --grad-reduce-in-bf16 --fp8-format hybrid --ddp-bucket-size 1000",
          "precision=fp8 gradient_precision=bf16 overlap.bucket_bytes=2000"},
@@ -168,6 +183,7 @@ static void test_refusals(void)
         {WITH_TP "$(nproc)", "only running the script would tell"},
         {"T=1\nif [ \"$1\" = big ]; then T=8; fi\n" WITH_TP "$T", "depends on a condition"},
         {"if [ -f x ]; then A=--swiglu; fi\n" MODEL "$A", "--swiglu depends on a condition"},
+        {"T=1\nfor T in 2 4; do\n" WITH_TP "$T\ndone", "takes $T, which only running"},
         {WITH_TP "2.5", "is \"2.5\", but must be a whole number"},
         {WITH_TP "0", "must be a whole number from 1"},
         {WITH_TP, "has no value"},
@@ -219,6 +235,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/megatron/slurm-script", test_slurm_script);
     g_test_add_func("/megatron/command-line", test_command_line_is_gpt2);
+    g_test_add_func("/megatron/left-out", test_what_a_script_leaves_out_is_named);
     g_test_add_func("/megatron/never-run", test_script_is_never_run);
     g_test_add_func("/megatron/shell-forms", test_shell_forms);
     g_test_add_func("/megatron/flags", test_flags);

@@ -34,7 +34,8 @@ static char *saved_text(const Setup *setup)
 {
     g_auto(JobStep) step = job_step_make(setup, 0);
     return weft_trace_text(step.trace, &step.summary,
-                           setup->jobs[0].workload.layout.precision == PRECISION_FP8);
+                           setup->jobs[0].workload.layout.precision == PRECISION_FP8,
+                           &(TracePresets){0});
 }
 
 static void test_saved_trace_replays_alike(void)
@@ -63,6 +64,30 @@ static void test_saved_trace_replays_alike(void)
     }
 }
 
+static void test_saved_trace_keeps_its_presets(void)
+{
+    const char *setup = test_file(
+        "job.json", "{\"model\": \"resnet-50\", \"world_size\": 16, \"batch\": {\"global\": 64}, "
+                    "\"framework\": \"horovod-mpi\", \"node\": {\"gpu\": \"a100\"}}");
+    const char *path = test_path("presets.trace");
+    cJSON_Delete(weft_json("trace %s -o %s", setup, path));
+    g_autofree char *direct = measures(weft_json("run %s --set fidelity=analytic", setup));
+    g_autofree char *alone = measures(weft_json("run --trace %s --set fidelity=analytic", path));
+    g_autofree char *beside =
+        measures(weft_json("run %s --trace %s --set fidelity=analytic", setup, path));
+    g_assert_cmpstr(alone, ==, direct);
+    g_assert_cmpstr(beside, ==, direct);
+    g_auto(Output) moved = weft_run("trace --trace %s --set node.gpu=b200", path);
+    assert_contains(moved.err, "compute times are those of the a100");
+}
+
+static void test_layout_keys_are_not_ignored(void)
+{
+    weft_refuses("--set: parallel.tp has no effect on a trace",
+                 "run --trace " FIXTURE " --set parallel.tp=4");
+    weft_refuses("both a model and trace.file", "run --trace " FIXTURE " --set model=gpt-7b");
+}
+
 static void test_compute_scale(void)
 {
     g_autoptr(Setup) setup = job_setup("trace.file=" FIXTURE " trace.compute_scale=0.5");
@@ -76,6 +101,8 @@ static void test_faulty_lines(void)
         {"ranks 4", "ranks 4194305", "line 2: ranks is \"4194305\""},
         {"\nend\n", "\n", "cut short"},
         {"\nend\n", "\nend\nblock 3\n", "more after"},
+        {"gpu=h100", "gpu=../h100.json", "line 3: gpu must be the name of a preset"},
+        {"gpu=h100", "gpu=h100 GPU=a100", "given twice"},
         {"bytes=8", "bytes=-8", "bytes is \"-8\""},
         {"bytes=8", "bytes=8.5", "bytes is \"8.5\""},
         {"bytes=8", "bytes=nan", "bytes is \"nan\""},
@@ -161,6 +188,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/weft-trace/format-1", test_format_1_opens);
     g_test_add_func("/weft-trace/replays-alike", test_saved_trace_replays_alike);
+    g_test_add_func("/weft-trace/presets", test_saved_trace_keeps_its_presets);
+    g_test_add_func("/weft-trace/layout-keys", test_layout_keys_are_not_ignored);
     g_test_add_func("/weft-trace/compute-scale", test_compute_scale);
     g_test_add_func("/weft-trace/faulty-lines", test_faulty_lines);
     g_test_add_func("/weft-trace/unmatched-and-cyclic", test_unmatched_and_cyclic_ranks);

@@ -3,12 +3,13 @@
 #ifndef WEFT_WORKLOAD_IMPORT_EXPORT_H
 #define WEFT_WORKLOAD_IMPORT_EXPORT_H
 
-#include "workload/workload.h"
+#include "workload/import/import.h"
 
 #define WEFT_TRACE_FORMAT 1
 
 /* Weft's own format, which loses nothing. The caller frees the text. */
-char *weft_trace_text(const Trace *trace, const WorkloadSummary *summary, bool fp8);
+char *weft_trace_text(const Trace *trace, const WorkloadSummary *summary, bool fp8,
+                      const TracePresets *presets);
 
 /* One rank's timeline as an AICB workload. Fails if the groups are not those of AICB's layout.
  * `layout` tells of the pipeline, and is NULL for an imported trace. */

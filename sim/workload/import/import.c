@@ -2,6 +2,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "workload/import/lines.h"
 #include "workload/import/reader.h"
 #include "workload/import/unroll.h"
 #include "workload/trace_check.h"
@@ -46,17 +47,6 @@ bool import_check_ranks(const ImportRequest *request, uint32_t rank_count, GErro
                       rank_count, request->world_size);
 }
 
-/* Of the first line that is not blank or a "#" comment. */
-static char *first_word(const char *text)
-{
-    text += strspn(text, " \t\n");
-    while (*text == '#') {
-        text += strcspn(text, "\n");
-        text += strspn(text, " \t\n");
-    }
-    return g_strndup(text, MIN(strcspn(text, " \t\n"), 60));
-}
-
 static bool check_length(const char *text, GError **error)
 {
     int64_t lines = 0;
@@ -69,7 +59,7 @@ static bool check_length(const char *text, GError **error)
 
 static bool parse_text(char *text, const ImportRequest *request, Import *import, GError **error)
 {
-    g_autofree char *word = first_word(text);
+    g_autofree char *word = lines_first_word(text);
     if (!check_length(text, error)) {
         return false;
     }
@@ -120,6 +110,14 @@ static bool read_file(const ImportRequest *request, Import *import, GError **err
         return false;
     }
     return true;
+}
+
+TracePresets import_presets(const char *path)
+{
+    /* A pipe cannot be read twice. */
+    const bool readable = !chakra_is_path(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *text = readable ? text_read(path, IMPORT_MAX_TEXT_BYTES, NULL) : NULL;
+    return text == NULL ? (TracePresets){0} : weft_trace_presets(text);
 }
 
 static bool check_keys(const ImportConfig *config, TraceFormat format, GError **error)

@@ -29,12 +29,20 @@ typedef struct {
 /* The keys trace.*. */
 extern const ParamTable import_params;
 
+/* The built-in presets that a trace in Weft's own format was made with. Empty where it names none.
+ */
+typedef struct {
+    char gpu[48];
+    char framework[48];
+} TracePresets;
+
 typedef struct {
     Trace *trace;
     TraceFormat format;
     WorkloadSummary summary; /* zero where the file does not say, as only Weft's format does */
     bool fp8;                /* the job's peak is that of FP8 */
-    GPtrArray *notes;        /* char *, for the user */
+    TracePresets presets;
+    GPtrArray *notes; /* char *, for the user */
 } Import;
 
 /* Tells the format by the content. world_size is 0 to take the file's own; a file that states
@@ -42,6 +50,8 @@ typedef struct {
  * summary its peak, and times the operations that a file states in FLOPs. */
 Import *import_trace(const ImportConfig *config, uint32_t world_size, const Gpu *gpu,
                      GError **error);
+/* Reads only the heading. Any other file, and a faulty one, names no presets. */
+TracePresets import_presets(const char *path);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 

@@ -269,7 +269,8 @@ static char *find_training(const GArray *commands, GError **error)
     }
     if (found == NULL) {
         weft_set_error(error, WEFT_ERROR_INPUT,
-                       "no command has Megatron-LM's flags, such as --num-layers");
+                       "no command has Megatron-LM's flags, such as --num-layers; if the script "
+                       "only sets variables, append the script or the command that uses them");
     }
     return g_steal_pointer(&found);
 }

@@ -22,6 +22,16 @@ bool lines_next(Lines *lines)
     return false;
 }
 
+char *lines_first_word(const char *text)
+{
+    text += strspn(text, BLANKS "\n");
+    while (*text == '#') {
+        text += strcspn(text, "\n");
+        text += strspn(text, BLANKS "\n");
+    }
+    return g_strndup(text, MIN(strcspn(text, BLANKS "\n"), 60));
+}
+
 char *lines_word(Lines *lines)
 {
     char *word = lines->rest + strspn(lines->rest, BLANKS);

@@ -15,6 +15,9 @@ typedef struct {
 /* Moves to the next line that is not blank and does not start with "#". */
 bool lines_next(Lines *lines);
 
+/* The start of the first such line of a text, which stays whole. The caller frees the word. */
+char *lines_first_word(const char *text);
+
 /* NULL at the end of the line. */
 char *lines_word(Lines *lines);
 

@@ -115,9 +115,10 @@ static void read_model(Job *job)
     static const char *const norms[] = {"LayerNorm", "RMSNorm", NULL};
     job->layers = require(job, "model.layers", "num-layers");
     const int64_t hidden = require(job, "model.hidden", "hidden-size");
-    const bool gated = put_flag(job, "model.gated_mlp", has(job, "swiglu"));
+    const bool swiglu = has(job, "swiglu");
+    put_flag(job, "model.gated_mlp", has(job, "quick-geglu") || swiglu);
     has(job, "squared-relu");
-    copy(job, "model.ffn", "ffn-hidden-size", gated ? 8 * hidden / 3 / 64 * 64 : 4 * hidden);
+    copy(job, "model.ffn", "ffn-hidden-size", swiglu ? 8 * hidden / 3 / 64 * 64 : 4 * hidden);
     put_flag(job, "model.tied_embeddings", !has(job, "untie-embeddings-and-output-weights"));
     const bool bias = put_flag(job, "model.mlp_bias", !has(job, "disable-bias-linear"));
     put_flag(job, "model.output_bias", bias);

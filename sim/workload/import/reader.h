@@ -24,6 +24,7 @@ bool goal_parse(char *text, const ImportRequest *request, Import *import, GError
 /* Its errors do name the files, since there are many. */
 bool chakra_read(const ImportRequest *request, Import *import, GError **error);
 
+TracePresets weft_trace_presets(char *text);
 bool aicb_is_policy(const char *word);
 /* Whether the path is a Chakra trace by its name: a file, a directory or a prefix. */
 bool chakra_is_path(const char *path);

@@ -1,5 +1,5 @@
 /* Follows the assignments and conditions of a shell script. The body of a loop or a function is
- * followed once, where it stands. */
+ * followed once, where it stands, but a loop over the script's arguments has none to take. */
 #include "core/text.h"
 #include "workload/import/notes.h"
 #include "workload/import/shell.h"
@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define MAX_NESTING 64
+#define MAX_LOOP_HEAD 16
 #define MAX_EXPANDED_BYTES (32 << 20)
 
 /* In this order, "and" is the minimum and "or" the maximum. */
@@ -25,6 +26,7 @@ typedef struct {
     guint next;
     ShellState state;
     GArray *commands;
+    bool has_options;
     GString *tested; /* unset variables that decided a condition */
     Branching open[MAX_NESTING];
     uint32_t depth;
@@ -293,11 +295,57 @@ static bool read_keyword(Script *script, const Token *token, GError **error)
     return true;
 }
 
+static bool takes_arguments(const Script *script)
+{
+    static const char *const signs[] = {"$#", "${#}", "$@", "${@}", "$*", "getopts"};
+    for (guint i = script->next; i < MIN(script->tokens->len, script->next + MAX_LOOP_HEAD); i++) {
+        const char *word = g_array_index(script->tokens, Token, i).text;
+        if (is(word, "do")) {
+            break;
+        }
+        for (size_t k = 0; word != NULL && k < G_N_ELEMENTS(signs); k++) {
+            if (strstr(word, signs[k]) != NULL) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void skip_loop(Script *script)
+{
+    bool starts_command = false;
+    for (int64_t level = 0; !at_end(script);) {
+        const char *word = peek(script)->text;
+        script->next++;
+        level += starts_command && is(word, "do");
+        if (starts_command && is(word, "done") && --level <= 0) {
+            break;
+        }
+        starts_command = word == NULL;
+    }
+}
+
+static void read_loop(Script *script)
+{
+    const bool counts = is(peek(script)->text, "for");
+    script->next++;
+    if (takes_arguments(script)) {
+        script->has_options = true;
+        skip_loop(script);
+    } else if (counts && peek(script)->text != NULL && script->runs != TRUTH_NO) {
+        const char *name = peek(script)->text;
+        g_autofree char *mark = g_strdup_printf("%c$%s%c", MARK_COMPUTED, name, MARK_END);
+        assign(script, name, mark, TRUTH_YES);
+    }
+}
+
 static bool read_next(Script *script, GError **error)
 {
     static const char *const keywords[] = {"if",   "case", "then", "elif",
                                            "else", "fi",   "esac", NULL};
-    static const char *const openers[] = {"do", "{", "function", "while", "until", NULL};
+    static const char *const openers[] = {"do", "{", "function", NULL};
+    static const char *const loops[] = {"while", "until", "for", NULL};
     const Token *token = peek(script);
     Branching *branching = script->depth > 0 ? &script->open[script->depth - 1] : NULL;
     if (token->text == NULL) {
@@ -312,6 +360,8 @@ static bool read_next(Script *script, GError **error)
         return read_keyword(script, token, error);
     } else if (branching != NULL && branching->wants_pattern) {
         read_patterns(script, branching);
+    } else if (g_strv_contains(loops, token->text)) {
+        read_loop(script);
     } else if (g_strv_contains(openers, token->text)) {
         script->next++;
     } else {
@@ -347,6 +397,9 @@ GArray *shell_read(const char *text, GHashTable *variables, GPtrArray *notes, GE
                     fail_input(error, "the script stops before a \"fi\" or an \"esac\""));
     while (script.depth > 0) {
         g_free(script.open[--script.depth].subject);
+    }
+    if (script.has_options) {
+        note_add(notes, "the script takes options, and is read with its defaults");
     }
     if (tested->len > 0) {
         note_add(notes, "the script tests variables that it does not set, taken as empty:%s",

@@ -10,6 +10,7 @@
 #define MAX_MEMBERS (1 << 26)
 #define MAX_EVENTS (1 << 24)
 #define NO_PROGRAM UINT32_MAX
+#define PRESET_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
 
 typedef enum { SECTION_NONE, SECTION_COMMUNICATOR, SECTION_BLOCK, SECTION_PROGRAM } Section;
 
@@ -402,6 +403,49 @@ static bool read_heading(Lines *lines, const char *name, int64_t max, int64_t *v
     return lines_take(lines, name, 1, max, value, error) && lines_end(lines, error);
 }
 
+static bool read_preset(Lines *lines, char *word, TracePresets *presets, GError **error)
+{
+    const char *name = cut_at(word, '=');
+    const bool gpu = text_same_name(word, "gpu");
+    char *into = gpu ? presets->gpu : presets->framework;
+    if ((!gpu && !text_same_name(word, "framework")) || *into != '\0') {
+        return lines_fail(lines, error, "the key \"%.40s\" is unknown here, or given twice", word);
+    }
+    /* No path, so that a trace makes Weft open no other file. */
+    return (name != NULL && *name != '\0' && name[strspn(name, PRESET_CHARACTERS)] == '\0' &&
+            g_strlcpy(into, name, sizeof presets->gpu) < sizeof presets->gpu) ||
+           lines_fail(lines, error, "%s must be the name of a preset", word);
+}
+
+/* The line "presets" may follow the heading. */
+static bool read_presets(Lines *lines, TracePresets *presets, GError **error)
+{
+    g_autofree char *first = lines_first_word(lines->next);
+    if (!text_same_name(first, "presets")) {
+        return true;
+    }
+    lines_next(lines);
+    lines_word(lines);
+    for (char *word = lines_word(lines); word != NULL; word = lines_word(lines)) {
+        if (!read_preset(lines, word, presets, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+TracePresets weft_trace_presets(char *text)
+{
+    Lines lines = {0};
+    lines.next = text;
+    int64_t number = 0;
+    TracePresets presets = {0};
+    const bool good = read_heading(&lines, "weft-trace", WEFT_TRACE_FORMAT, &number, NULL) &&
+                      read_heading(&lines, "ranks", MAX_WORLD_SIZE, &number, NULL) &&
+                      read_presets(&lines, &presets, NULL);
+    return good ? presets : (TracePresets){0};
+}
+
 static bool read_body(Parser *parser, GError **error)
 {
     while (lines_next(&parser->lines)) {
@@ -437,7 +481,8 @@ bool weft_trace_parse(char *text, const ImportRequest *request, Import *import, 
                           WEFT_TRACE_FORMAT);
     }
     if (!read_heading(&parser.lines, "ranks", MAX_WORLD_SIZE, &ranks, error) ||
-        !import_check_ranks(request, (uint32_t)ranks, error)) {
+        !import_check_ranks(request, (uint32_t)ranks, error) ||
+        !read_presets(&parser.lines, &import->presets, error)) {
         return false;
     }
     import->trace = trace_new((uint32_t)ranks);

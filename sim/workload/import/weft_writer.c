@@ -131,10 +131,22 @@ static void append_programs(GString *out, const Trace *trace)
     }
 }
 
-char *weft_trace_text(const Trace *trace, const WorkloadSummary *summary, bool fp8)
+static void append_presets(GString *out, const TracePresets *presets)
+{
+    const bool gpu = presets->gpu[0] != '\0';
+    const bool framework = presets->framework[0] != '\0';
+    if (gpu || framework) {
+        g_string_append_printf(out, "presets%s%s%s%s\n", gpu ? " gpu=" : "", presets->gpu,
+                               framework ? " framework=" : "", presets->framework);
+    }
+}
+
+char *weft_trace_text(const Trace *trace, const WorkloadSummary *summary, bool fp8,
+                      const TracePresets *presets)
 {
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "weft-trace %d\nranks %u\n", WEFT_TRACE_FORMAT, trace->rank_count);
+    append_presets(out, presets);
     append_summary(out, summary, fp8);
     for (guint i = 0; i < trace->communicators->len; i++) {
         append_communicator(out, trace_communicator(trace, i), i);

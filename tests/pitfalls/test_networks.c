@@ -1,0 +1,67 @@
+/* Ways in which models of a network fail outside the cases that they were built on. */
+#include "import/jobs.h"
+
+#define PFC                                                                                        \
+    "flows.pattern=incast flows.bytes=1MiB flows.senders=8 world_size=16 network.congestion=none " \
+    "network.flow_control=pfc "
+#define HOSTS "h0 a 400\nh1 a 400\nh2 b 400\nh3 b 400\n"
+#define ACROSS "flows.pattern=shift flows.bytes=8MiB network.congestion=none network.file=%s "
+
+static void test_lossless_fabric_drops_nothing(void)
+{
+    static const char *const links[] = {"network.link_gbps=100", "network.link_gbps=1600",
+                                        "network.link_delay_ns=5000"};
+    for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
+        g_autoptr(cJSON) result = job_run(PFC "%s", links[i]);
+        g_assert_cmpfloat(number(result, "network.pauses"), >, 0);
+        g_assert_cmpfloat(number(result, "network.drops"), ==, 0);
+    }
+    g_auto(Output) starved = weft_run(
+        "flows --set flows.pattern=incast --set flows.bytes=1MiB --set world_size=16 --set "
+        "network.congestion=none --set network.flow_control=pfc --set "
+        "network.pfc.headroom_bytes=0");
+    assert_contains(starved.err, "headroom");
+}
+
+static void test_any_graph_is_used_in_full(void)
+{
+    /* Two flows each way share paths of 300 and 100 Gb/s. */
+    const char *unequal = test_file("unequal.txt", HOSTS "a x 300\nx b 300\na y 100\ny b 100\n");
+    assert_near(job_number("fct_us.max", ACROSS, unequal), 2 * 8.0 * MIB * 8 / 400e3, 0.1);
+    const char *doubled = test_file("doubled.txt", HOSTS "a b 400\na b 400\n");
+    assert_near(job_number("fct_us.max", ACROSS, doubled), 8.0 * MIB * 8 / 400e3, 0.1);
+    const char *ports = test_file("ports.txt", "h0 a 200\nh0 b 200\nh1 a 200\nh1 b 200\n");
+    assert_near(job_number("fct_us.max", ACROSS, ports), 8.0 * MIB * 8 / 400e3, 0.1);
+    const char *far = test_file("far.txt", HOSTS "a b 800Gbps 2ms\n");
+    g_autoptr(cJSON) result = job_run(ACROSS "flows.bytes=64KiB network.flow_control=lossy", far);
+    g_assert_cmpfloat(number(result, "network.retransmissions"), ==, 0);
+    assert_near(number(result, "fct_us.max"), 2000, 0.01);
+    job_refused("no route", ACROSS, test_file("apart.txt", HOSTS));
+}
+
+static void test_tiny_messages_follow_the_same_model(void)
+{
+    double flow_us = 0;
+    double collective_us = 0;
+    for (int bytes = 1; bytes <= 65536; bytes *= 16) {
+        g_autoptr(cJSON) flow = job_run("flows.pattern=single world_size=2 flows.bytes=%d", bytes);
+        g_assert_cmpfloat(number(flow, "network.bytes_delivered"), ==, bytes);
+        g_assert_cmpfloat(number(flow, "fct_us.max"), >, flow_us);
+        flow_us = number(flow, "fct_us.max");
+        const double time_us = job_number(
+            "time_us", "bench.collective=all_reduce world_size=16 fidelity=packet bench.bytes=%d",
+            bytes);
+        g_assert_cmpfloat(time_us, >, 0);
+        g_assert_cmpfloat(time_us, >=, collective_us);
+        collective_us = time_us;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/pitfalls/lossless-drops", test_lossless_fabric_drops_nothing);
+    g_test_add_func("/pitfalls/foreign-graphs", test_any_graph_is_used_in_full);
+    g_test_add_func("/pitfalls/tiny-messages", test_tiny_messages_follow_the_same_model);
+    return g_test_run();
+}
