@@ -81,6 +81,11 @@ static void print_result(const cJSON *result)
         printf("victim           %.1f%% of a link's goodput\n",
                100 * json_number_at(result, "victim_share", 0));
     }
+    if (json_at(result, "slowdown") != NULL) {
+        printf("slowdown         %.2f times the %.2f us that they take with no background\n",
+               json_number_at(result, "slowdown", 0),
+               json_number_at(result, "alone_duration_us", 0));
+    }
     printf(
         "packets          %s; %.0f marked, %.0f dropped, %.0f trimmed, %.0f sent again; %.0f "
         "pauses\n",
@@ -97,6 +102,9 @@ static bool write_matrix(const Flows *flows, const char *path, GError **error)
 {
     if (flows->setup->flows.pattern == PATTERN_FILE) {
         return fail_input(error, "--write-matrix needs --pattern: these flows are a file already");
+    }
+    if (flows->background != NULL) {
+        return fail_input(error, "a matrix cannot hold flows without end: remove flows.background");
     }
     g_autofree char *text = matrix_print(flows->matrix);
     return file_write(path, text, -1, error);

@@ -10,7 +10,9 @@ typedef struct {
     const Setup *setup;
     Matrix *matrix;
     uint32_t *host_of_node;
-    int64_t packet_count;
+    Matrix *background; /* NULL if there is none */
+    uint32_t *background_host_of_node;
+    int64_t packet_count; /* of the matrix */
 } Flows;
 
 /* Reads or generates the flows, and resolves the setup for them. The setup comes from setup_new,

@@ -7,6 +7,8 @@
 
 const char *const flow_pattern_names[] = {"permutation", "incast", "all-to-all", "shift",
                                           "single",      "file",   NULL};
+static const char *const background_pattern_names[] = {"permutation", "incast", "all-to-all",
+                                                       "shift",       "single", NULL};
 static const char *const start_unit_names[] = {"ps", "ns", "us", NULL};
 static const char *const until_names[] = {"delivered", "acknowledged", NULL};
 
@@ -28,6 +30,12 @@ static const Param keys[] = {
      "The unit of a matrix's start times; auto is us, as in Ultra Ethernet's htsim."},
     {"flows.until", PARAM_CHOICE, AT(until), "delivered", 0, 0, until_names,
      "When a flow ends: as its last byte arrives, or, as in htsim, when the sender hears of it."},
+    {"flows.background.hosts", PARAM_INT, AT(background.hosts), "0", 0, TOPOLOGY_HOSTS_MAX, NULL,
+     "Further hosts, placed as the measured ones are, that send among themselves all the while."},
+    {"flows.background.pattern", PARAM_CHOICE, AT(background.pattern), "auto", 0, 0,
+     background_pattern_names, "Their flows, each sent again as it ends; auto is permutation."},
+    {"flows.background.bytes", PARAM_BYTES, AT(background.bytes), "auto", 1, 1e12, NULL,
+     "The size of each of those flows; auto is 4 MiB."},
 };
 
 const ParamTable flows_params = {keys, G_N_ELEMENTS(keys)};
@@ -56,6 +64,23 @@ static bool refuse_unread_keys(const FlowsConfig *config, GError **error)
     return true;
 }
 
+static bool resolve_background(BackgroundConfig *background, GError **error)
+{
+    const bool usual_pattern = (int32_t)background->pattern == PARAM_AUTO;
+    const bool usual_bytes = background->bytes == PARAM_AUTO;
+    if (background->hosts == 0 && usual_pattern && usual_bytes) {
+        return true;
+    }
+    if (background->hosts < 2) {
+        return fail_input(error,
+                          "flows.background.hosts is %d, but background traffic needs at least 2",
+                          background->hosts);
+    }
+    background->pattern = usual_pattern ? PATTERN_PERMUTATION : background->pattern;
+    background->bytes = usual_bytes ? USUAL_BYTES : background->bytes;
+    return true;
+}
+
 bool flows_config_resolve(FlowsConfig *config, GError **error)
 {
     if ((int32_t)config->pattern == PARAM_AUTO) {
@@ -71,5 +96,5 @@ bool flows_config_resolve(FlowsConfig *config, GError **error)
     if (config->pattern != PATTERN_FILE && config->bytes == PARAM_AUTO) {
         config->bytes = USUAL_BYTES;
     }
-    return true;
+    return resolve_background(&config->background, error);
 }

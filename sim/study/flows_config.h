@@ -19,6 +19,13 @@ extern const char *const flow_pattern_names[];
 typedef enum { START_PS, START_NS, START_US } StartUnit;
 typedef enum { UNTIL_DELIVERED, UNTIL_ACKNOWLEDGED } FlowUntil;
 
+/* Traffic without end among further hosts. */
+typedef struct {
+    int32_t hosts;
+    FlowPattern pattern;
+    int64_t bytes;
+} BackgroundConfig;
+
 typedef struct {
     char *file;
     FlowPattern pattern;
@@ -28,6 +35,7 @@ typedef struct {
     int32_t shift;
     StartUnit start_unit;
     FlowUntil until;
+    BackgroundConfig background;
 } FlowsConfig;
 
 extern const ParamTable flows_params;

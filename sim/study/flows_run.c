@@ -8,6 +8,10 @@
 
 /* Simulated time between two reports of progress. */
 #define SLICE_PS (50 * PS_PER_US)
+/* A plan's tag is the index of its flow, with this bit if that is one of the background. */
+#define BACKGROUND_TAG (UINT64_C(1) << 32)
+/* Messages posted for each of those flows, so that it sends on while one is under way. */
+#define BACKGROUND_DEPTH 2
 
 typedef struct {
     const Flows *flows;
@@ -18,7 +22,7 @@ typedef struct {
     SimTime *fired_ps; /* by trigger: its latest signal */
     int64_t *signals;  /* by trigger */
     GArray *prios;     /* int32_t: the distinct ones, the least urgent first */
-    uint32_t running;
+    uint32_t running;  /* of the measured flows */
     bool any_ended;
 } Driver;
 
@@ -49,10 +53,10 @@ static uint32_t queue_pairs_of(const Flows *flows, const MatrixFlow *flow)
     return (uint32_t)CLAMP(packets, 1, flows->setup->collectives.queue_pairs);
 }
 
-static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
+static const TransferPlan *plan_of(Driver *driver, const MatrixFlow *flow,
+                                   const uint32_t *host_of_node)
 {
-    const MatrixFlow *flow = matrix_flow(driver->flows->matrix, index);
-    guint priority = 0;
+    guint priority = 0; /* the lowest, for a background whose prio no measured flow has */
     g_array_binary_search(driver->prios, &flow->prio, compare_prios, &priority);
     driver->plan->priority = (int32_t)priority;
     g_array_set_size(driver->plan->transfers, 0);
@@ -61,16 +65,49 @@ static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError 
         const int64_t bytes = (flow->bytes + part) / parts;
         transfer_plan_add(driver->plan,
                           &(Transfer){.path = PATH_FABRIC,
-                                      .source = driver->flows->host_of_node[flow->source],
-                                      .destination = driver->flows->host_of_node[flow->destination],
+                                      .source = host_of_node[flow->source],
+                                      .destination = host_of_node[flow->destination],
                                       .flow_key = (uint64_t)flow->id | (uint64_t)part << 32,
                                       .bytes = bytes,
                                       .chunk_bytes = bytes});
     }
+    return driver->plan;
+}
+
+static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
+{
+    const Flows *flows = driver->flows;
+    const TransferPlan *plan =
+        plan_of(driver, matrix_flow(flows->matrix, index), flows->host_of_node);
     driver->outcomes[index].start_ps = MAX(start_ps, network_now_ps(driver->network));
     driver->running++;
-    return network_submit(driver->network, driver->plan, start_ps, index, &driver->handles[index],
-                          error);
+    return network_submit(driver->network, plan, start_ps, index, &driver->handles[index], error);
+}
+
+static bool start_background_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
+{
+    const Flows *flows = driver->flows;
+    const TransferPlan *plan =
+        plan_of(driver, matrix_flow(flows->background, index), flows->background_host_of_node);
+    uint32_t handle = 0;
+    return network_submit(driver->network, plan, start_ps, BACKGROUND_TAG | index, &handle, error);
+}
+
+/* Starts again the background's flows among the completions, and leaves the others. */
+static bool renew_background(Driver *driver, GArray *completions, GError **error)
+{
+    guint kept = 0;
+    for (guint i = 0; i < completions->len; i++) {
+        const NetworkCompletion completion = g_array_index(completions, NetworkCompletion, i);
+        if (completion.tag < BACKGROUND_TAG) {
+            g_array_index(completions, NetworkCompletion, kept++) = completion;
+        } else if (!start_background_flow(driver, (uint32_t)completion.tag, completion.end_ps,
+                                          error)) {
+            return false;
+        }
+    }
+    g_array_set_size(completions, kept);
+    return true;
 }
 
 static bool signal_trigger(Driver *driver, uint32_t trigger, SimTime time_ps, GError **error)
@@ -139,14 +176,31 @@ static void measure_early_rates(Driver *driver, const GArray *completions)
 static bool start_timed_flows(Driver *driver, GError **error)
 {
     const Matrix *matrix = driver->flows->matrix;
+    SimTime first_ps = TIME_NEVER;
     for (uint32_t i = 0; i < matrix->flows->len; i++) {
         const MatrixFlow *flow = matrix_flow(matrix, i);
         driver->outcomes[i] = (FlowOutcome){.start_ps = TIME_NEVER, .early_bytes_per_s = -1};
         if (flow->trigger == NO_TRIGGER && !start_flow(driver, i, flow->start_ps, error)) {
             return false;
         }
+        first_ps = MIN(first_ps, driver->outcomes[i].start_ps);
+    }
+    const Matrix *background = driver->flows->background;
+    for (uint32_t i = 0; background != NULL && i < BACKGROUND_DEPTH * background->flows->len; i++) {
+        if (!start_background_flow(driver, i % background->flows->len, first_ps, error)) {
+            return false;
+        }
     }
     return true;
+}
+
+/* A background's packets are not known beforehand: they are taken to be as many for each host. */
+static int64_t packets_expected(const Driver *driver, int64_t packets_done)
+{
+    const Flows *flows = driver->flows;
+    const double background_nodes = flows->background != NULL ? flows->background->node_count : 0;
+    const double factor = 1 + background_nodes / flows->matrix->node_count;
+    return MAX(packets_done, (int64_t)((double)flows->packet_count * factor));
 }
 
 static bool run_to_end(Driver *driver, const FlowsOptions *options, GError **error)
@@ -156,7 +210,8 @@ static bool run_to_end(Driver *driver, const FlowsOptions *options, GError **err
     int64_t packets = 0;
     while (driver->running > 0) {
         if (!network_run(driver->network, network_now_ps(driver->network) + slice_ps,
-                         g_array_set_size(completions, 0), error)) {
+                         g_array_set_size(completions, 0), error) ||
+            !renew_background(driver, completions, error)) {
             return false;
         }
         if (completions->len > 0 && !driver->any_ended) {
@@ -171,7 +226,7 @@ static bool run_to_end(Driver *driver, const FlowsOptions *options, GError **err
         packets = network_data_packets(driver->network);
         slice_ps = packets == before ? MIN(2 * slice_ps, PS_PER_S) : SLICE_PS;
         if (options->progress != NULL) {
-            options->progress(options->progress_data, packets, driver->flows->packet_count);
+            options->progress(options->progress_data, packets, packets_expected(driver, packets));
         }
     }
     return true;
@@ -195,19 +250,57 @@ static bool simulate(const Flows *flows, const FlowsOptions *options, FlowOutcom
     g_autofree SimTime *fired_ps = g_new0(SimTime, matrix->triggers->len);
     g_autofree int64_t *signals = g_new0(int64_t, matrix->triggers->len);
     g_autoptr(GArray) prios = distinct_prios(matrix);
+    Driver driver = {flows, network, plan, outcomes, handles, fired_ps, signals, prios, 0, false};
+    if (network == NULL || !start_timed_flows(&driver, error) ||
+        !run_to_end(&driver, options, error)) {
+        return false;
+    }
+    if (stats != NULL) {
+        network_collect(network, 1, stats);
+    }
+    return true;
+}
+
+static void note_shared_classes(const Flows *flows)
+{
+    const Setup *setup = flows->setup;
+    g_autoptr(GArray) prios = distinct_prios(flows->matrix);
     if (prios->len > (guint)setup->network.traffic_classes) {
         g_ptr_array_add(setup->notes,
                         g_strdup_printf("the flows have %u priorities, but "
                                         "network.traffic_classes is %d, so some share a class",
                                         prios->len, setup->network.traffic_classes));
     }
-    Driver driver = {flows, network, plan, outcomes, handles, fired_ps, signals, prios, 0, false};
-    if (network == NULL || !start_timed_flows(&driver, error) ||
-        !run_to_end(&driver, options, error)) {
+}
+
+/* Runs the same flows on the same hosts with no background. */
+static bool add_slowdown(const Flows *flows, uint32_t threads, cJSON *result, GError **error)
+{
+    Flows alone = *flows;
+    alone.background = NULL;
+    g_autofree FlowOutcome *outcomes = g_new0(FlowOutcome, flows->matrix->flows->len);
+    if (!simulate(&alone, &(FlowsOptions){.threads = threads}, outcomes, NULL, error)) {
         return false;
     }
-    network_collect(network, 1, stats);
+    g_autoptr(cJSON) measures = cJSON_CreateObject();
+    flows_add_measures(measures, &alone, outcomes);
+    const double alone_us = json_number_at(measures, "duration_us", 0);
+    json_put_number(result, "alone_duration_us", alone_us);
+    json_put_number(result, "slowdown", json_number_at(result, "duration_us", 0) / alone_us);
     return true;
+}
+
+static void keep_measured_rates(const Matrix *matrix, GArray *samples)
+{
+    guint kept = 0;
+    for (guint i = 0; i < samples->len; i++) {
+        RateSample sample = g_array_index(samples, RateSample, i);
+        if (sample.tag < BACKGROUND_TAG) {
+            sample.tag = (uint64_t)matrix_flow(matrix, (uint32_t)sample.tag)->id;
+            g_array_index(samples, RateSample, kept++) = sample;
+        }
+    }
+    g_array_set_size(samples, kept);
 }
 
 /* The tables speak of flows as the matrix does: by id, in its order, ending as flows.until says. */
@@ -215,9 +308,8 @@ static bool write_tables(const Flows *flows, const TablePaths *paths, const Flow
                          NetworkStats *stats, SimTime duration_ps, GError **error)
 {
     const Matrix *matrix = flows->matrix;
-    for (guint i = 0; stats->rate_series != NULL && i < stats->rate_series->len; i++) {
-        RateSample *sample = &g_array_index(stats->rate_series, RateSample, i);
-        sample->tag = (uint64_t)matrix_flow(matrix, (uint32_t)sample->tag)->id;
+    if (stats->rate_series != NULL) {
+        keep_measured_rates(matrix, stats->rate_series);
     }
     g_clear_pointer(&stats->transfer_records, g_array_unref);
     GArray *rows = stats->transfer_records = g_array_new(FALSE, FALSE, sizeof(TransferRecord));
@@ -241,6 +333,7 @@ cJSON *flows_run(const Flows *flows, const FlowsOptions *options, GError **error
     const uint32_t count = flows->matrix->flows->len;
     g_autofree FlowOutcome *outcomes = g_new0(FlowOutcome, count);
     g_autoptr(NetworkStats) stats = network_stats_new();
+    note_shared_classes(flows);
     if (!simulate(flows, options, outcomes, stats, error)) {
         return NULL;
     }
@@ -254,11 +347,14 @@ cJSON *flows_run(const Flows *flows, const FlowsOptions *options, GError **error
         !write_tables(flows, options->tables, outcomes, stats, last_ps - first_ps, error)) {
         return NULL;
     }
-    cJSON *result = result_new(setup, "flows");
+    g_autoptr(cJSON) result = result_new(setup, "flows");
     flows_add_measures(result, flows, outcomes);
+    if (flows->background != NULL && !add_slowdown(flows, options->threads, result, error)) {
+        return NULL;
+    }
     result_add_fabric(result, setup);
     result_add_network(result, setup, stats, last_ps - first_ps, (int64_t)stats->data_packets,
                        (int64_t)stats->data_packets);
     result_finish(result, setup, started);
-    return result;
+    return g_steal_pointer(&result);
 }

@@ -17,8 +17,8 @@ typedef struct {
 void table_paths_clear(TablePaths *paths);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TablePaths, table_paths_clear)
 
-/* Before the setup is resolved: checks that the files can be written, and has the packet engine
- * record what they need. */
+/* Before the setup is resolved: checks that the files can be written and the fidelity fills them,
+ * and has the packet engine record what they need. */
 bool tables_prepare(const TablePaths *paths, Setup *setup, GError **error);
 
 /* Links' utilisation is over duration_ps. Stats may be NULL for the links of an idle fabric. */

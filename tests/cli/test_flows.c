@@ -134,6 +134,55 @@ static void test_failures_and_placement(void)
     g_assert_cmpfloat(cell(flows, 0, "destination"), ==, 8);
 }
 
+static void test_patterns_pass_over_failed_hosts(void)
+{
+    g_autoptr(cJSON) result =
+        weft_json("flows --pattern shift --hosts 16 --bytes 9 --set network.failed.links=h0,h5");
+    g_assert_cmpfloat(json_number_at(result, "flows", 0), ==, 14);
+    weft_refuses("only 15 of 16", "flows --pattern shift --set world_size=16 --set "
+                                  "network.failed.links=h5");
+}
+
+/* Each pair has a host on either side of one link, or both on the same side. */
+static void test_background_takes_its_share(void)
+{
+    const char *fabric = test_file("bar.txt", "h0 a\nh1 a\nh2 b\nh3 b\na b\n");
+    const char *flows = "flows --pattern shift --set node.gpus=1 --set network.congestion=none "
+                        "--set flows.background.hosts=2 --set flows.background.bytes=1MiB";
+    g_autoptr(cJSON) apart = weft_json("%s --set network.file=%s", flows, fabric);
+    assert_near(json_number_at(apart, "slowdown", 0), 1, 1e-6);
+    g_autoptr(cJSON) mixed =
+        weft_json("%s --set network.file=%s --set placement_servers=0,2 --rates %s", flows, fabric,
+                  test_path("rates.csv"));
+    assert_near(json_number_at(mixed, "alone_duration_us", 0), 4 * MIB_US, 0.02);
+    assert_near(json_number_at(mixed, "slowdown", 0), 2, 0.1);
+    g_autoptr(CsvTable) rates = table_at("rates.csv");
+    for (uint32_t row = 0; row < csv_row_count(rates); row++) {
+        g_assert_cmpfloat(cell(rates, row, "source") + cell(rates, row, "destination"), ==, 2);
+    }
+    g_assert_true(json_write(test_path("result.json"), mixed, NULL));
+    g_autoptr(cJSON) again = weft_json("flows %s", test_path("result.json"));
+    g_assert_true(cJSON_Compare(json_at(again, "slowdown"), json_at(mixed, "slowdown"), TRUE));
+    weft_refuses("at least 2", "flows --pattern shift --hosts 8 --set flows.background.bytes=9");
+    weft_refuses("only 0 of 8", "flows --pattern shift --hosts 8 --set flows.background.hosts=2");
+}
+
+static void test_tables_of_a_run(void)
+{
+    const char *run = "run --set model=traffic --set world_size=16 --set traffic.bytes=8MiB --set "
+                      "traffic.collective=all_reduce";
+    weft_refuses("fidelity=packet", "%s --flows %s", run, test_path("flows.csv"));
+    g_autoptr(cJSON) result =
+        weft_json("%s --set fidelity=packet --flows %s", run, test_path("flows.csv"));
+    g_autoptr(CsvTable) flows = table_at("flows.csv");
+    double bytes = 0;
+    for (uint32_t row = 0; row < csv_row_count(flows); row++) {
+        bytes += cell(flows, row, "bytes");
+    }
+    g_assert_cmpfloat(bytes, >, 8 << 20);
+    g_assert_cmpfloat(bytes, ==, json_number_at(result, "network.bytes_delivered", 0));
+}
+
 static void test_refusals(void)
 {
     const char *matrix = test_file("ok.cm", "Nodes 16\n0->15 start 0 size 9\n");
@@ -164,5 +213,8 @@ int main(int argc, char **argv)
     g_test_add_func("/flows/incast-tables", test_incast_tables);
     g_test_add_func("/flows/written-matrix", test_a_written_matrix_runs_alike);
     g_test_add_func("/flows/failures-and-placement", test_failures_and_placement);
+    g_test_add_func("/flows/failed-hosts", test_patterns_pass_over_failed_hosts);
+    g_test_add_func("/flows/background", test_background_takes_its_share);
+    g_test_add_func("/flows/tables-of-a-run", test_tables_of_a_run);
     return g_test_run();
 }
