@@ -28,9 +28,10 @@ double machine_nic_efficiency(const Machine *machine)
     return config->nic_efficiency * fmin(1, staged_bytes_per_s / machine->link_bytes_per_s);
 }
 
-/* What the GPUs lose in getting up to speed. Behind a NIC, they stream only for as long as their
- * NVLink does. */
-static SimTime ramp_ps(const Algorithm *algorithm, const Schedule *schedule, const CollectiveCost *cost)
+/* What the GPUs lose in getting up to speed; LL, which never waits at a fence, loses nothing.
+ * Behind a NIC, they stream only for as long as their NVLink does. */
+static SimTime ramp_ps(const Algorithm *algorithm, const Schedule *schedule,
+                       const CollectiveCost *cost)
 {
     const double nvlink_s =
         (double)cost->scale_up_bytes / machine_scale_up_bytes_per_s(schedule->machine);
@@ -38,14 +39,15 @@ static SimTime ramp_ps(const Algorithm *algorithm, const Schedule *schedule, con
                                     ? nvlink_s * (double)PS_PER_S
                                     : (double)(cost->run_ps - cost->fill_ps);
     const double ramps = algorithm->ramps == NULL ? 1 : algorithm->ramps(schedule);
-    return time_round(sqrt(ramps * (double)schedule->config->ramp_ps * streaming_ps));
+    const double own_ps = schedule->protocol->fence_share * (double)schedule->config->ramp_ps;
+    return time_round(sqrt(ramps * own_ps * streaming_ps));
 }
 
 static CollectiveCost build(const Algorithm *algorithm, const Schedule *schedule)
 {
     CollectiveCost cost = algorithm->build(schedule);
     cost.launch_ps += schedule->config->launch_ps;
-    cost.launch_ps += schedule->protocol->ramps ? ramp_ps(algorithm, schedule, &cost) : 0;
+    cost.launch_ps += ramp_ps(algorithm, schedule, &cost);
     cost.algorithm = algorithm->kind;
     cost.protocol = schedule->protocol->kind;
     return cost;

@@ -18,13 +18,13 @@ static const Param params[] = {
     {"node.nvls_efficiency", PARAM_REAL, FIELD(nvls_efficiency), "0.616", 0, 1, NULL,
      "Buffer bytes that the NVLink switch all-reduces a second, over that bandwidth; 0 where it "
      "cannot (calibrated)."},
-    {"node.nvlink_hop_ns", PARAM_NS, FIELD(nvlink_hop_ps), "674", 0, 1e9, NULL,
+    {"node.nvlink_hop_ns", PARAM_NS, FIELD(nvlink_hop_ps), "676", 0, 1e9, NULL,
      "One hop from GPU to GPU in a domain with the LL protocol, software included (calibrated)."},
-    {"node.nvlink_fence_ns", PARAM_NS, FIELD(nvlink_fence_ps), "2740", 0, 1e9, NULL,
+    {"node.nvlink_fence_ns", PARAM_NS, FIELD(nvlink_fence_ps), "2850", 0, 1e9, NULL,
      "What the Simple protocol's memory fence adds to that hop (calibrated)."},
-    {"node.nic_efficiency", PARAM_REAL, FIELD(nic_efficiency), "0.967", 0.001, 1, NULL,
+    {"node.nic_efficiency", PARAM_REAL, FIELD(nic_efficiency), "0.97", 0.001, 1, NULL,
      "The share of its link that a NIC fills under a large ring (calibrated)."},
-    {"node.nic_hop_ns", PARAM_NS, FIELD(nic_hop_ps), "9440", 0, 1e9, NULL,
+    {"node.nic_hop_ns", PARAM_NS, FIELD(nic_hop_ps), "9710", 0, 1e9, NULL,
      "What software and the two NICs add to a hop over the fabric with the LL protocol "
      "(calibrated)."},
     {"node.gpudirect", PARAM_BOOL, FIELD(gpudirect), "true", 0, 0, NULL,
@@ -56,19 +56,19 @@ static const Param params[] = {
      "default)."},
     {"collectives.peers_in_flight", PARAM_INT, FIELD(peers_in_flight), "8", 1, 4096, NULL,
      "Rounds of an all-to-all that run at once (NCCL's batch)."},
-    {"collectives.channel_gb_per_s", PARAM_REAL, FIELD(channel_gb_per_s), "22.4", 0.001, 1e9, NULL,
+    {"collectives.channel_gb_per_s", PARAM_REAL, FIELD(channel_gb_per_s), "22.3", 0.001, 1e9, NULL,
      "What one channel can move along a ring, in GB/s (calibrated)."},
     {"collectives.tree_efficiency", PARAM_REAL, FIELD(tree_efficiency), "0.92", 0.001, 1, NULL,
      "The share of its bottleneck's rate that a tree reaches (NCCL's tuning model)."},
-    {"collectives.send_efficiency", PARAM_REAL, FIELD(send_efficiency), "0.953", 0.001, 1, NULL,
+    {"collectives.send_efficiency", PARAM_REAL, FIELD(send_efficiency), "0.951", 0.001, 1, NULL,
      "The share of a ring's rate on a link that all-to-alls, and sends over the fabric, reach "
      "(calibrated)."},
-    {"collectives.launch_us", PARAM_US, FIELD(launch_ps), "5.51", 0, 1e6, NULL,
+    {"collectives.launch_us", PARAM_US, FIELD(launch_ps), "5.49", 0, 1e6, NULL,
      "The time to launch a collective (calibrated)."},
-    {"collectives.ramp_us", PARAM_US, FIELD(ramp_ps), "11.7", 0, 1e6, NULL,
+    {"collectives.ramp_us", PARAM_US, FIELD(ramp_ps), "11.5", 0, 1e6, NULL,
      "A collective that streams for a time t loses sqrt(ramp x t) in getting up to speed "
      "(calibrated)."},
-    {"collectives.proxy_ns", PARAM_NS, FIELD(proxy_ps), "1850", 0, 1e9, NULL,
+    {"collectives.proxy_ns", PARAM_NS, FIELD(proxy_ps), "1860", 0, 1e9, NULL,
      "What the host's proxy thread takes to post one message to a NIC with LL; Simple takes three "
      "times as long (calibrated)."},
 };

@@ -22,20 +22,18 @@ static const Protocol protocols[PROTOCOL_COUNT] = {
                         .channel_bytes = 5 * KIB,
                         .ring_chunk_bytes = 576000,
                         .ring_slices = 1,
-                        .grain_bytes = 4 * KIB,
-                        .ramps = true},
+                        .grain_bytes = 4 * KIB},
     [PROTOCOL_SIMPLE] = {.kind = PROTOCOL_SIMPLE,
                          .payload_share = 1,
                          .fabric_channel_share = 1,
                          .fence_share = 1,
                          .proxy_turns = 3,
-                         .pipeline_chunk_bytes = 128 * KIB,
+                         .pipeline_chunk_bytes = 512 * KIB,
                          .nic_extra_ps = 9000 * PS_PER_NS,
                          .channel_bytes = 32 * KIB,
                          .ring_chunk_bytes = 2 * MIB,
                          .ring_slices = 2,
-                         .grain_bytes = 32 * KIB,
-                         .ramps = true},
+                         .grain_bytes = 32 * KIB},
 };
 
 const Protocol *protocol_of(ProtocolKind kind)

@@ -9,7 +9,7 @@ typedef struct {
     ProtocolKind kind;
     double payload_share;         /* of the bytes sent; the rest are flags */
     double fabric_channel_share;  /* of a channel's rate, once it crosses the fabric */
-    double fence_share;           /* of node.nvlink_fence_ns, on an NVLink hop */
+    double fence_share;           /* of node.nvlink_fence_ns and collectives.ramp_us */
     SimTime nic_extra_ps;         /* on a hop over the fabric, beyond LL */
     int32_t proxy_turns;          /* of collectives.proxy_ns, for one message */
     int64_t channel_bytes;        /* a small message drops channels until each has this much */
@@ -17,7 +17,6 @@ typedef struct {
     int32_t ring_slices;          /* of that chunk, which are forwarded one by one */
     int64_t grain_bytes;          /* the least payload that a channel of a chain or tree forwards */
     int64_t pipeline_chunk_bytes; /* and the most */
-    bool ramps;                   /* pays collectives.ramp_us */
 } Protocol;
 
 const Protocol *protocol_of(ProtocolKind kind);

@@ -33,7 +33,9 @@ static void test_a_row_is_the_bench_that_it_describes(void)
 {
     const char *path = test_file("rows.csv", HEADER
                                  "a,alltoall,NVIDIA H100 SXM,3,4,8,200,RoCE,auto,64MiB,1000,x\n"
-                                 "b,all_reduce,GB200,32,4,4,400,nvl72+ib,Ring,1073741824,1000,y\n");
+                                 "b,all_reduce,GB200,32,4,4,400,nvl72+ib,Ring,1073741824,1000,y\n"
+                                 "c,sendrecv,H100,2,1,4,100,rdma,,1GiB,1000,z\n"
+                                 "d,broadcast,GH200,4,4,,,nvlink,,1GiB,1000,z\n");
     g_autoptr(cJSON) result = weft_json("validate %s", path);
     assert_near(json_number_at(item_of(result, "rows", 0), "predicted_us", 0),
                 bench_time_us("all_to_all -b 64M --set world_size=12 --set node.gpus=4 --set "
@@ -44,6 +46,10 @@ static void test_a_row_is_the_bench_that_it_describes(void)
                               "node.domain_gpus=64 --set network.header_bytes=26 --set "
                               "collectives.algorithm=ring"),
                 1e-9);
+    assert_near(json_number_at(item_of(result, "rows", 2), "predicted_us", 0),
+                bench_time_us("sendrecv -b 1G --set world_size=2 --set node.gpus=1"), 1e-9);
+    assert_near(json_number_at(item_of(result, "rows", 3), "predicted_us", 0),
+                bench_time_us("broadcast -b 1G --set world_size=16 --set node.gpu=gh200"), 1e-9);
 }
 
 static void test_odd_rows_are_counted_or_set_apart(void)

@@ -8,7 +8,7 @@
     "collectives.channel_gb_per_s=1000 collectives.proxy_ns=0"
 #define NIC_BYTES_PER_S 50e9
 #define NVLINK_BYTES_PER_S 450e9
-#define HUGE_BYTES (64 * GIB)
+#define HUGE_BYTES (512 * GIB)
 
 static CollectiveCost cost_of(const char *keys, uint32_t stride, CollectiveKind kind, int64_t bytes)
 {
@@ -61,7 +61,8 @@ static void test_other_algorithms_move_their_textbook_bytes(void)
     const CollectiveKind reduce = COLLECTIVE_ALL_REDUCE;
     assert_load("world_size=16 node.gpus=1 collectives.algorithm=tree", reduce, 2, NIC_BYTES_PER_S);
     assert_load("world_size=2 node.gpus=1 collectives.algorithm=tree", reduce, 1, NIC_BYTES_PER_S);
-    assert_load("world_size=16 node.gpus=1 collectives.algorithm=sharp", reduce, 1, NIC_BYTES_PER_S);
+    assert_load("world_size=16 node.gpus=1 collectives.algorithm=sharp", reduce, 1,
+                NIC_BYTES_PER_S);
     assert_load("world_size=8 collectives.algorithm=nvls node.nvls_efficiency=1", reduce, 9.0 / 8,
                 NVLINK_BYTES_PER_S);
     /* Two phases on NVLink, and between them a ring of four servers over eight NICs. */
@@ -79,8 +80,9 @@ static void test_other_algorithms_move_their_textbook_bytes(void)
 static void test_protocols_pay_for_their_flags(void)
 {
     const CollectiveKind kind = COLLECTIVE_ALL_GATHER;
-    assert_load("world_size=8 collectives.protocol=ll128 node.nvlink_hop_ns=0 node.nvlink_fence_ns=0", kind, 7.0 / 8 * 128 / 120,
-                NVLINK_BYTES_PER_S);
+    assert_load(
+        "world_size=8 collectives.protocol=ll128 node.nvlink_hop_ns=0 node.nvlink_fence_ns=0", kind,
+        7.0 / 8 * 128 / 120, NVLINK_BYTES_PER_S);
     assert_load("world_size=8 collectives.protocol=ll node.nvlink_hop_ns=0", kind, 7.0 / 8 * 2,
                 NVLINK_BYTES_PER_S);
 }
@@ -114,8 +116,8 @@ static void test_staging_is_bound_by_pcie(void)
                            COLLECTIVE_ALL_GATHER, 64) -
                     seconds_of("world_size=4 node.gpus=1", COLLECTIVE_ALL_GATHER, 64),
                 3 * 4e-6, 0.001);
-    g_assert_cmpfloat(seconds_of("world_size=8 node.gpudirect=false", COLLECTIVE_ALL_REDUCE, GIB), ==,
-                      seconds_of("world_size=8", COLLECTIVE_ALL_REDUCE, GIB));
+    g_assert_cmpfloat(seconds_of("world_size=8 node.gpudirect=false", COLLECTIVE_ALL_REDUCE, GIB),
+                      ==, seconds_of("world_size=8", COLLECTIVE_ALL_REDUCE, GIB));
 }
 
 static void assert_choice(const char *keys, CollectiveKind kind, int64_t bytes, const char *choice)

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NVL72_GPUS = 72 };
+enum { NVL72_GPUS = 72, FASTEST_NIC_GBPS = 800 };
 
 const char *const collective_case_columns[] = {"collective", "gpu",     "nodes", "gpus_per_node",
                                                "bytes",      "time_us", NULL};
@@ -76,6 +76,9 @@ static bool read_case(const CsvTable *table, uint32_t row, const char *path, Cas
 /* The racks are as few as can hold the nodes, but two if a fabric is named, and evenly filled. */
 static int64_t domain_nodes(const Case *read, const char *fabric)
 {
+    if (strcmp(fabric, "nvlink") == 0) {
+        return read->nodes;
+    }
     if (!g_str_has_prefix(fabric, "nvl72")) {
         return 1;
     }
@@ -103,6 +106,12 @@ static bool describe_nics(const Case *read, const char *fabric, Measurements *al
     /* The ports that serve one GPU count as one NIC. */
     const int64_t nics = MIN(read->ports, read->gpus);
     const double gbps = read->port_gbps * (double)read->ports / (double)nics;
+    if (gbps > FASTEST_NIC_GBPS) {
+        measurements_note(all,
+                          "a row gives each GPU %g Gb/s: nics_per_node should count only the ports "
+                          "that the run could use",
+                          gbps);
+    }
     document_set(document, "node.nic", "%s", nic_preset(gbps));
     document_set(document, "node.nics", "%d", (int)nics);
     document_set(document, "network.link_gbps", "%s", text_from_double(gbps).text);
