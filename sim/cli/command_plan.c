@@ -278,7 +278,8 @@ const Command plan_command = {
         "micro\n"
         "batch and recomputation. One of these given with --set is kept; a layout in SETUP is\n"
         "shown beside the best.",
-    .example = "  weft plan --set model=llama-70b --set world_size=480 --set batch.global=960\n"
+    .example = "  weft plan --set model=llama-70b --set world_size=480 \\\n"
+               "            --set batch.global=960 --set batch.seq_len=8192\n"
                "  weft plan job.json --fabrics --goal cheapest --figure plots -o best.json",
     .common = CLI_SET | CLI_JSON,
     .max_arguments = 1,

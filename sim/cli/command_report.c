@@ -33,19 +33,23 @@ static bool run(char **argv, GError **error)
     g_auto(CliArgs) args = {0};
     g_auto(GStrv) by = NULL;
     g_autofree char *measure = NULL;
+    g_autofree char *series = NULL;
     const GOptionEntry entries[] = {
         {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &by,
-         "Also draw a figure grouped by this column of results.csv; may repeat", "KEY"},
+         "Also draw a figure grouped by this key, or column of results.csv; may repeat", "KEY"},
         {"measure", 0, 0, G_OPTION_ARG_FILENAME, &measure, "The column that --by draws", "COLUMN"},
+        {"series", 0, 0, G_OPTION_ARG_FILENAME, &series,
+         "The key that gives --by a line or bar for each value", "KEY"},
         {NULL, 0, 0, 0, NULL, NULL, NULL}};
     if (!cli_parse(&report_command, argv, entries, &args, error)) {
         return false;
     }
-    if (measure != NULL && by == NULL) {
-        return fail_input(error, "--measure needs --by, to say what to draw it against");
+    if ((measure != NULL || series != NULL) && by == NULL) {
+        return fail_input(error, "--%s needs --by, to say what to draw it against",
+                          measure != NULL ? "measure" : "series");
     }
     g_autoptr(Report) report =
-        report_new(&(ReportRequest){cli_argument(&args, 0), by, measure}, error);
+        report_new(&(ReportRequest){cli_argument(&args, 0), by, measure, series}, error);
     if (report == NULL) {
         return false;
     }

@@ -1,7 +1,7 @@
 #include "core/text.h"
 #include "report/chart_private.h"
+#include "report/extremes.h"
 #include "report/measures.h"
-#include "report/statistics.h"
 
 #include <math.h>
 
@@ -10,6 +10,10 @@
 #define SERIES_MAX 48
 /* A line with more points goes without symbols. */
 #define SYMBOLS_MAX 24
+/* A longer number in a title is rounded. */
+#define DIGITS_KEPT 8
+/* A figure with more panels is left to speak for itself. */
+#define FINDINGS_MAX 6
 
 typedef struct {
     const cJSON *json;
@@ -24,8 +28,9 @@ typedef struct {
     bool categories; /* x is not a scale of numbers */
     guint least;     /* rows on one point */
     guint most;
-    guint seeds;    /* the most that a row stands for */
-    bool intervals; /* some point shows a run's own error */
+    guint seeds;        /* the most that a row stands for */
+    bool intervals;     /* some point shows a run's own error */
+    Readings *readings; /* of the panel in hand */
 } Chart;
 
 static bool all_numbers(const Rows *rows, const char *column)
@@ -52,7 +57,19 @@ static Difference value_of(const Chart *chart, const Row *row, const char *y)
     return chart->percent ? change : (Difference){1 + change.value / 100, change.error / 100};
 }
 
-static void add_point(Chart *chart, Series *series, double x, const Rows *rows, const char *y)
+/* A spread across setups is no error of their mean, which has only that of its runs. */
+static Difference mean_of(const GArray *estimates)
+{
+    Difference mean = {0, 0};
+    for (guint i = 0; i < estimates->len; i++) {
+        mean.value += g_array_index(estimates, Difference, i).value / estimates->len;
+        mean.error += g_array_index(estimates, Difference, i).error / estimates->len;
+    }
+    return mean;
+}
+
+static void add_point(Chart *chart, Series *series, double x, const Rows *rows, const char *y,
+                      const char *place)
 {
     const bool singly = chart->kind == CHART_BOX || chart->kind == CHART_POINTS;
     g_autoptr(GArray) estimates = g_array_new(false, false, sizeof(Difference));
@@ -76,18 +93,33 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
     }
     chart->least = MIN(chart->least, summary.count);
     chart->most = MAX(chart->most, summary.count);
+    readings_add(chart->readings, place, mean_of(estimates));
     if (singly) {
         return;
     }
     /* Setups differ by design, so their spread is shown; against baselines it cancels. */
     const bool interval = summary.count == 1 || chart->relative_to != NULL;
     const double error = chart->kind == CHART_STACK ? 0
-                         : interval                 ? paired_difference(estimates).mean.error
+                         : interval                 ? paired_difference(estimates, 0).mean.error
                                                     : summary.sd;
     g_autofree char *note = rows->len == 1 ? g_strdup(row_text(rows->pdata[0], "name"))
                                            : g_strdup_printf("mean of %u", summary.count);
     chart->intervals |= summary.count == 1 && error > 0;
     series_add(series, (Point){x, summary.mean, error, .note = note});
+}
+
+/* A bare number or truth value says little, so it comes with its key. */
+static char *group_title(const char *column, const char *value)
+{
+    double number = 0;
+    if (text_to_double(value, &number) || strcmp(value, "true") == 0 ||
+        strcmp(value, "false") == 0) {
+        const char *title = measure_of(column).title;
+        const char *dot = strrchr(title, '.');
+        return g_strdup_printf("%s %s", dot == NULL ? title : dot + 1,
+                               strlen(value) > DIGITS_KEPT ? number_text(number).text : value);
+    }
+    return *value == '\0' ? NULL : g_strdup(value_title(column, value));
 }
 
 static void add_series(Chart *chart, Panel *panel, const char *label, const Rows *rows,
@@ -102,21 +134,11 @@ static void add_series(Chart *chart, Panel *panel, const char *label, const Rows
         const double x = chart->categories
                              ? panel_category(panel, value_title(chart->x, xs->pdata[i]))
                              : measure_value(here->pdata[0], chart->x);
-        add_point(chart, series, x, here, y);
+        g_autofree char *at = group_title(chart->x, xs->pdata[i]);
+        g_autofree char *place = g_strconcat(label == NULL ? "" : label,
+                                             label != NULL && at != NULL ? " at " : "", at, NULL);
+        add_point(chart, series, x, here, y, place);
     }
-}
-
-/* A bare number or truth value says little, so it comes with its key. */
-static char *group_title(const char *column, const char *value)
-{
-    double number = 0;
-    if (text_to_double(value, &number) || strcmp(value, "true") == 0 ||
-        strcmp(value, "false") == 0) {
-        const char *title = measure_of(column).title;
-        const char *dot = strrchr(title, '.');
-        return g_strdup_printf("%s %s", dot == NULL ? title : dot + 1, value);
-    }
-    return *value == '\0' ? NULL : g_strdup(value_title(column, value));
 }
 
 static char *y_label(const Chart *chart, int index)
@@ -165,22 +187,62 @@ static Panel *add_panel(const Chart *chart, const Rows *rows, const char *value,
     return panel;
 }
 
-static void add_panels(Chart *chart, const Rows *rows, const char *value)
+static void add_layer(Chart *chart, Panel *panel, const Rows *rows, const char *y)
+{
+    g_autoptr(Texts) series = rows_values(rows, chart->series);
+    for (guint i = 0; i < series->len; i++) {
+        g_autoptr(Rows) own = rows_where(rows, chart->series, series->pdata[i]);
+        g_autofree char *label = group_title(chart->series, series->pdata[i]);
+        add_series(chart, panel, chart->kind == CHART_STACK ? measure_of(y).title : label, own, y);
+    }
+}
+
+/* Returns a sentence on the panel, or NULL. A stack has all of y in one panel. */
+static char *fill_panel(Chart *chart, const Rows *rows, const char *value, int y_index)
 {
     const cJSON *ys = json_at(chart->json, "y");
-    g_autoptr(Texts) series = rows_values(rows, chart->series);
-    Panel *panel = NULL;
-    for (int i = 0; chart_text_at(ys, i) != NULL; i++) {
-        const char *y = chart_text_at(ys, i);
-        if (i == 0 || chart->kind != CHART_STACK) {
-            panel = add_panel(chart, rows, value, i);
+    g_autoptr(Readings) readings = readings_new();
+    Panel *panel = add_panel(chart, rows, value, y_index);
+    chart->readings = readings;
+    add_layer(chart, panel, rows, chart_text_at(ys, y_index));
+    for (int i = 1; chart->kind == CHART_STACK && chart_text_at(ys, i) != NULL; i++) {
+        add_layer(chart, panel, rows, chart_text_at(ys, i));
+    }
+    chart->readings = NULL;
+    if (chart->kind == CHART_STACK || json_at(chart->json, "table") != NULL) {
+        return NULL;
+    }
+    g_autofree char *y = y_label(chart, y_index);
+    g_autofree char *title = group_title(chart->panels, value);
+    g_autofree char *subject =
+        g_strconcat(y, title == NULL ? "" : ", ", title == NULL ? "" : title,
+                    chart->most > 1 ? ", as a mean over the other keys" : "", NULL);
+    return readings_sentence(readings, subject);
+}
+
+/* A row of panels for each y, and in it one for each value of "panels". */
+static void fill_panels(Chart *chart, const Rows *rows, GPtrArray *findings)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Texts) values = rows_values(rows, chart->panels);
+    const cJSON *ys = json_at(chart->json, "y");
+    for (int y = 0; chart_text_at(ys, y) != NULL && (y == 0 || chart->kind != CHART_STACK); y++) {
+        for (guint i = 0; i < values->len; i++) {
+            g_autoptr(Rows) own = rows_where(rows, chart->panels, values->pdata[i]);
+            char *sentence = fill_panel(chart, own, values->pdata[i], y);
+            if (sentence != NULL) {
+                g_ptr_array_add(sentences, sentence);
+            }
         }
-        for (guint j = 0; j < series->len; j++) {
-            g_autoptr(Rows) own = rows_where(rows, chart->series, series->pdata[j]);
-            g_autofree char *label = group_title(chart->series, series->pdata[j]);
-            add_series(chart, panel, chart->kind == CHART_STACK ? measure_of(y).title : label, own,
-                       y);
-        }
+    }
+    if (values->len > 1) {
+        figure_set_row_length(chart->figure, values->len);
+    }
+    if (json_at(chart->json, "table") != NULL) {
+        figure_share_x(chart->figure);
+    }
+    if (sentences->len <= FINDINGS_MAX) {
+        g_ptr_array_extend_and_steal(findings, g_steal_pointer(&sentences));
     }
 }
 
@@ -231,7 +293,7 @@ static bool check_groups(const Rows *rows, const char *column, guint most, const
 }
 
 Figure *chart_figure(const cJSON *json, const Dataset *results, const char *directory,
-                     GError **error)
+                     GPtrArray *findings, GError **error)
 {
     const char *name = json_text_at(json, "name", "");
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)dataset_free);
@@ -255,11 +317,7 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
     chart.kind = kind_of(json, rows);
     chart.categories =
         (chart.kind != CHART_LINES && chart.kind != CHART_POINTS) || !all_numbers(rows, chart.x);
-    g_autoptr(Texts) panels = rows_values(rows, chart.panels);
-    for (guint i = 0; i < panels->len; i++) {
-        g_autoptr(Rows) own = rows_where(rows, chart.panels, panels->pdata[i]);
-        add_panels(&chart, own, panels->pdata[i]);
-    }
+    fill_panels(&chart, rows, findings);
     set_caption(&chart);
     return chart.figure;
 }
@@ -274,25 +332,4 @@ bool chart_shows_seeds(const cJSON *chart)
         shows |= text_same_name(json_text_at(chart, *key, ""), "seed");
     }
     return shows;
-}
-
-cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure)
-{
-    g_autofree char *name = g_strdup_printf("%s-by-%s", measure, key);
-    g_autofree char *title = g_strdup_printf("%s by %s", measure_of(measure).title, key);
-    g_autoptr(Texts) architectures = rows_values(results->rows, "architecture");
-    cJSON *chart = cJSON_CreateObject();
-    json_put_text(chart, "name", name);
-    json_put_text(chart, "title", title);
-    json_put_text(chart, "x", key);
-    json_put_text(chart, "y", measure);
-    if (dataset_has(results, "topology")) {
-        json_put_text(chart, "series", "topology");
-    }
-    if (architectures->len > 1 && !text_same_name(key, "architecture")) {
-        json_put_text(chart, "panels", "architecture");
-    }
-    const Summary x = summarise_column(results->rows, key);
-    cJSON_AddBoolToObject(chart, "log_x", x.min > 0 && x.max >= 16 * x.min);
-    return chart;
 }

@@ -11,14 +11,16 @@
 bool chart_check_file(const cJSON *file, const char *path, GError **error);
 
 /* Draws one checked description from the results of the sweep in `directory`. Fails on a column
- * that does not exist. The figure is empty where no run fits. */
+ * that does not exist. The figure is empty where no run fits. Appends what its panels show to
+ * `findings` (char *). */
 Figure *chart_figure(const cJSON *chart, const Dataset *results, const char *directory,
-                     GError **error);
+                     GPtrArray *findings, GError **error);
 
 /* Whether it draws replicates one by one, rather than their means. */
 bool chart_shows_seeds(const cJSON *chart);
 
-/* Describes a figure of `measure` against a swept key, with a series for each topology. */
-cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure);
+/* Describes a figure of `measure` against a swept key. Where `series` is NULL, it picks one. */
+cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure,
+                    const char *series);
 
 #endif

@@ -36,6 +36,18 @@ static bool meets(const Row *row, const cJSON *conditions)
     return true;
 }
 
+/* A key without its section is nearer than any misspelling. */
+static const char *nearest_column(const char *const *known, const char *column)
+{
+    for (const char *const *name = known; *name != NULL; name++) {
+        const char *dot = strrchr(*name, '.');
+        if (dot != NULL && text_same_name(dot + 1, column)) {
+            return *name;
+        }
+    }
+    return text_nearest(known, column);
+}
+
 static bool check_column(const char *column, const Dataset *results, const Dataset *table,
                          GError **error)
 {
@@ -50,7 +62,7 @@ static bool check_column(const char *column, const Dataset *results, const Datas
     g_ptr_array_add(known, NULL);
     return fail_input(error, "%s has no column \"%s\"; the nearest is \"%s\"",
                       table != NULL ? table->path : results->path, column,
-                      text_nearest((const char *const *)known->pdata, column));
+                      nearest_column((const char *const *)known->pdata, column));
 }
 
 static bool check_columns(const cJSON *chart, const Dataset *results, const Dataset *table,

@@ -176,7 +176,7 @@ static void describe_pairs(cJSON *json, const Pairing *pairing)
             cJSON_AddItemToArray(pairs, describe_pair(pairing, rows->pdata[i], partner, changes));
         }
     }
-    const PairedDifference paired = paired_difference(changes);
+    const PairedDifference paired = paired_difference(changes, 0);
     json_put_number(summary, "pairs", paired.count);
     put_change(summary, paired.mean);
     json_put_number(summary, "faster", paired.lower);

@@ -11,6 +11,17 @@ static const char *const standard_columns[] = {
     "model", "architecture", "world_size",  "topology", "tp",        "pp",       "vpp",  "cp", "dp",
     "ep",    "global_batch", "micro_batch", "seq_len",  "recompute", "fidelity", "seed", NULL};
 
+static const char *const key_of_column[][2] = {{"topology", "network.topology"},
+                                               {"tp", "parallel.tp"},
+                                               {"pp", "parallel.pp"},
+                                               {"vpp", "parallel.vpp"},
+                                               {"cp", "parallel.cp"},
+                                               {"dp", "parallel.dp"},
+                                               {"ep", "parallel.ep"},
+                                               {"global_batch", "batch.global"},
+                                               {"micro_batch", "batch.micro"},
+                                               {"seq_len", "batch.seq_len"}};
+
 static guint hash_name(const void *name)
 {
     guint hash = 0;
@@ -50,6 +61,13 @@ void dataset_add_column(Dataset *dataset, const char *name)
     char *kept = g_string_chunk_insert(dataset->strings, name);
     g_ptr_array_add(dataset->columns, kept);
     g_hash_table_insert(dataset->index_of_column, kept, GUINT_TO_POINTER(dataset->columns->len));
+    for (size_t i = 0; i < G_N_ELEMENTS(key_of_column); i++) {
+        if (text_same_name(name, key_of_column[i][0]) &&
+            !dataset_has(dataset, key_of_column[i][1])) {
+            g_hash_table_insert(dataset->index_of_column, (void *)key_of_column[i][1],
+                                GUINT_TO_POINTER(dataset->columns->len));
+        }
+    }
 }
 
 Row *dataset_add_row(Dataset *dataset, uint32_t line)
@@ -142,19 +160,6 @@ Texts *dataset_axis_columns(const Dataset *dataset)
     Texts *columns = dataset_setup_columns(dataset);
     for (guint i = columns->len; i-- > 0;) {
         if (text_find_name(standard_columns, columns->pdata[i]) >= 0) {
-            g_ptr_array_remove_index(columns, i);
-        }
-    }
-    return columns;
-}
-
-Texts *dataset_grouping_columns(const Dataset *dataset)
-{
-    Texts *columns = dataset_axis_columns(dataset);
-    for (guint i = columns->len; i-- > 0;) {
-        g_autoptr(Texts) values = rows_values(dataset->rows, columns->pdata[i]);
-        if (values->len < 2 || (values->len > DATASET_GROUPS_MAX &&
-                                !rows_have_numbers(dataset->rows, columns->pdata[i]))) {
             g_ptr_array_remove_index(columns, i);
         }
     }

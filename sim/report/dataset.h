@@ -1,14 +1,12 @@
 /* The rows of a sweep's results.csv, or of another table with a header, and ways to pick from
  * them. Columns before `kind` describe a run's setup, and those after it are its measures.
- * Names of columns and values ignore case. */
+ * Names of columns and values ignore case, and a standard column also answers to its setup key. */
 #ifndef WEFT_REPORT_DATASET_H
 #define WEFT_REPORT_DATASET_H
 
 #include "core/error.h"
 
 #include <stdint.h>
-
-#define DATASET_GROUPS_MAX 12
 
 typedef struct Row Row;
 
@@ -48,10 +46,6 @@ Texts *dataset_setup_columns(const Dataset *dataset);
 
 /* Those of them that the sweep added as axes. */
 Texts *dataset_axis_columns(const Dataset *dataset);
-
-/* Those again that group runs: they take several values, but a key with more than a dozen texts
- * only names them. */
-Texts *dataset_grouping_columns(const Dataset *dataset);
 
 bool row_has(const Row *row, const char *column);
 /* "" where the column is absent or the cell empty. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define NAME_BYTES_MAX 120
+#define COLUMNS_MAX 3
 
 static void series_free(void *data)
 {
@@ -85,6 +86,24 @@ const char *figure_caption(const Figure *figure)
 void figure_mute(Figure *figure, const char *label)
 {
     g_ptr_array_add(figure->muted, (void *)keep(figure, label));
+}
+
+void figure_set_row_length(Figure *figure, guint panels)
+{
+    figure->row_length = panels;
+}
+
+guint figure_columns(const Figure *figure)
+{
+    if (figure->row_length > 0 && figure->row_length <= COLUMNS_MAX) {
+        return figure->row_length;
+    }
+    return figure->panels->len == 4 ? 2 : CLAMP(figure->panels->len, 1, COLUMNS_MAX);
+}
+
+void figure_share_x(Figure *figure)
+{
+    figure->shares_x = true;
 }
 
 Panel *figure_add_panel(Figure *figure, const PanelSpec *spec)

@@ -67,6 +67,12 @@ const char *figure_title(const Figure *figure);
 void figure_set_caption(Figure *figure, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *figure_caption(const Figure *figure);
 
+/* Starts a new row after so many panels, if that many fit side by side. */
+void figure_set_row_length(Figure *figure, guint panels);
+
+/* Gives the panels one x range, as their y ranges are shared. */
+void figure_share_x(Figure *figure);
+
 Panel *figure_add_panel(Figure *figure, const PanelSpec *spec);
 
 /* Makes x a row of named categories, and returns the x of this one, adding it if it is new. */

@@ -7,8 +7,10 @@
 
 #define TICKS_WANTED 5
 #define LOG_TICKS_MAX 8
-#define VALUES_SHOWN_MAX 8 /* bars in a panel */
+#define VALUES_IN_A_ROW 18 /* of bars, across the sheet */
+#define SHORTENED_FROM 1e5 /* an axis that reaches this is labelled 200k, 1M */
 #define NUMBER_CHARACTERS_MAX 12
+#define DECIMALS_MAX 9
 
 static void range_include(Range *range, const Axis *axis, double value)
 {
@@ -40,14 +42,22 @@ static void range_include_panel(Range *range, const Panel *panel, bool vertical)
     }
 }
 
-bool panel_shows_values(const Panel *panel)
+BarLabels panel_bar_labels(const Panel *panel)
 {
     guint bars = 0;
+    bool errors = true;
     for (guint i = 0; i < panel->series->len; i++) {
         const Series *series = panel->series->pdata[i];
-        bars += series->mark == MARK_BARS ? series->points->len : 0;
+        for (guint j = 0; series->mark == MARK_BARS && j < series->points->len; j++) {
+            bars++;
+            errors &= series_point(series, j)->error > 0;
+        }
     }
-    return bars > 0 && bars <= (panel->figure->panels->len == 1 ? 2 : 1) * VALUES_SHOWN_MAX;
+    const guint room = VALUES_IN_A_ROW / figure_columns(panel->figure);
+    if (bars == 0 || bars > room) {
+        return BAR_LABELS_NONE;
+    }
+    return errors && 5 * bars <= 2 * room ? BAR_LABELS_WITH_ERROR : BAR_LABELS_VALUE;
 }
 
 /* Never empty, and wider than a point. */
@@ -59,7 +69,8 @@ static Range data_range(const Panel *panel, bool vertical)
     for (guint i = 0; i < panels->len; i++) {
         const Panel *other = panels->pdata[i];
         if (other == panel ||
-            (vertical && axis->scale != SCALE_HIDDEN && other->spec.y.label == axis->label)) {
+            (vertical ? axis->scale != SCALE_HIDDEN && other->spec.y.label == axis->label
+                      : panel->figure->shares_x)) {
             range_include_panel(&range, other, vertical);
         }
     }
@@ -73,7 +84,7 @@ static Range data_range(const Panel *panel, bool vertical)
         const double margin = fabs(range.high) / 10;
         return margin == 0 ? (Range){0, 1} : (Range){range.low - margin, range.high + margin};
     }
-    if (vertical && panel_shows_values(panel)) {
+    if (vertical && panel_bar_labels(panel) != BAR_LABELS_NONE) {
         range.high += (range.high - range.low) / 20;
     }
     return range;
@@ -93,6 +104,24 @@ static bool is_drawn_log(const Axis *axis, Range range)
     return scale_is_log(axis->scale) && range.high / range.low >= 2;
 }
 
+/* "256 MiB", or "100k" on an axis whose numbers would be long. */
+static ShortText tick_text(Scale scale, Range range, double value)
+{
+    static const char *const binary[] = {" B", " KiB", " MiB", " GiB", " TiB"};
+    static const char *const decimal[] = {"", "k", "M", "G", "T"};
+    const bool bytes = scale == SCALE_BYTES;
+    const bool shortened = bytes || (scale != SCALE_LOG2 && range.high >= SHORTENED_FROM);
+    const double base = bytes ? 1024 : 1000;
+    guint unit = 0;
+    for (; shortened && fabs(value) >= base * (1 - 1e-9) && unit + 1 < G_N_ELEMENTS(binary);
+         unit++) {
+        value /= base;
+    }
+    ShortText tick;
+    g_snprintf(tick.text, sizeof tick.text, "%.7g%s", value, (bytes ? binary : decimal)[unit]);
+    return tick;
+}
+
 static double number_width_in(double value)
 {
     g_autofree char *text = g_strdup_printf("%.10g", value);
@@ -105,13 +134,26 @@ static double tick_width_in(const Axis *axis, Range range)
         if (axis->scale == SCALE_BYTES) {
             return gnuplot_text_width_in("256 MiB", NUMBER_CHARACTERS_MAX);
         }
-        const double high = axis->scale == SCALE_LOG && range.high >= 1e5 ? 9999 : ceil(range.high);
+        const double high =
+            axis->scale == SCALE_LOG && range.high >= SHORTENED_FROM ? 9999 : ceil(range.high);
         return fmax(number_width_in(pow(10, ceil(log10(range.low))) / 2), number_width_in(high));
     }
     const double step = linear_step(range, TICKS_WANTED);
-    const double top = floor(range.high / step) * step;
-    return fmax(number_width_in(ceil(range.low / step) * step),
-                fmax(number_width_in(top), number_width_in(top - step)));
+    double width_in = 0;
+    for (long i = lround(ceil(range.low / step)); (double)i * step <= range.high; i++) {
+        const ShortText text = tick_text(SCALE_LINEAR, range, (double)i * step);
+        width_in = fmax(width_in, gnuplot_text_width_in(text.text, NUMBER_CHARACTERS_MAX));
+    }
+    return width_in;
+}
+
+int axis_value_decimals(const Panel *panel)
+{
+    const Range range = data_range(panel, true);
+    const double reach = fmax(fabs(range.low), fabs(range.high));
+    return scale_is_log(panel->spec.y.scale)
+               ? DECIMALS_MAX
+               : (int)CLAMP(ceil(1.5 - log10(reach)), 2, DECIMALS_MAX);
 }
 
 double axis_tick_width_in(const Panel *panel, bool vertical)
@@ -126,26 +168,19 @@ static void append_linear(GString *script, char name, Range range, double ticks_
     const double room = (range.high - range.low) / 25;
     const double low = range.low == 0 ? 0 : range.low - room;
     const double high = range.high == 0 ? 0 : range.high + room;
-    g_string_append_printf(script, "set %crange [%.9g:%.9g]; set %ctics %.9g format \"%%.10g\"\n",
-                           name, low, high, name,
-                           linear_step(range, CLAMP(ticks_max / 1.3, 2, TICKS_WANTED)));
-}
-
-/* "256 MiB", or "100k" on an axis whose numbers would be long. */
-static ShortText tick_text(Scale scale, Range range, double value)
-{
-    static const char *const binary[] = {" B", " KiB", " MiB", " GiB", " TiB"};
-    static const char *const decimal[] = {"", "k", "M", "G", "T"};
-    const bool bytes = scale == SCALE_BYTES;
-    const bool shortened = bytes || (scale == SCALE_LOG && range.high >= 1e5);
-    const double base = bytes ? 1024 : 1000;
-    guint unit = 0;
-    for (; shortened && value >= base * (1 - 1e-9) && unit + 1 < G_N_ELEMENTS(binary); unit++) {
-        value /= base;
+    const double step = linear_step(range, CLAMP(ticks_max / 1.3, 2, TICKS_WANTED));
+    g_string_append_printf(script, "set %crange [%.9g:%.9g]; set %ctics ", name, low, high, name);
+    if (range.high < SHORTENED_FROM) {
+        g_string_append_printf(script, "%.9g format \"%%.10g\"\n", step);
+        return;
     }
-    ShortText tick;
-    g_snprintf(tick.text, sizeof tick.text, "%.7g%s", value, (bytes ? binary : decimal)[unit]);
-    return tick;
+    const long first = lround(ceil(low / step));
+    for (long i = first; (double)i * step <= high; i++) {
+        g_string_append_printf(script, "%s\"%s\" %.9g", i == first ? "(" : ", ",
+                               tick_text(SCALE_LINEAR, range, (double)i * step).text,
+                               (double)i * step);
+    }
+    g_string_append(script, ")\n");
 }
 
 static void append_log(GString *script, char name, Range range, Scale scale, int ticks_max)

@@ -27,6 +27,8 @@ struct Figure {
     char *caption;
     GPtrArray *panels; /* Panel */
     GPtrArray *muted;  /* const char * */
+    guint row_length;  /* 0 if any will do */
+    bool shares_x;
     GStringChunk *strings;
 };
 
@@ -61,8 +63,16 @@ void gnuplot_append_axes(GString *script, const Panel *panel, double width_in, b
 /* The width of the longest number on the panel's y or x axis. */
 double axis_tick_width_in(const Panel *panel, bool vertical);
 
-/* Whether the panel has few enough bars for each to carry its value. */
-bool panel_shows_values(const Panel *panel);
+/* How many panels stand side by side. */
+guint figure_columns(const Figure *figure);
+
+/* What is written over each of a panel's bars: as much as there is room for. */
+typedef enum { BAR_LABELS_NONE, BAR_LABELS_VALUE, BAR_LABELS_WITH_ERROR } BarLabels;
+
+BarLabels panel_bar_labels(const Panel *panel);
+
+/* The most decimals that are worth showing of a value on the panel's y axis. */
+int axis_value_decimals(const Panel *panel);
 
 /* The script reads the columns x, y, error, base, x2, y2, heat of NAME.csv, whose rows are the
  * points in the order of panels and series. */

@@ -11,6 +11,7 @@
 #define KEY_GAP_IN 0.22
 #define GROUP_WIDTH 0.8 /* of a category, for its bars or boxes */
 #define CROWD_POINTS 150
+#define FEW_POINTS 12
 
 typedef enum { LABEL_PLAIN, LABEL_BOLD, LABEL_TURNED } LabelLook;
 
@@ -82,7 +83,7 @@ static double slant_in(const Sheet *sheet)
 static void lay_out(Sheet *sheet)
 {
     const GPtrArray *panels = sheet->figure->panels;
-    sheet->columns = panels->len == 4 ? 2 : CLAMP(panels->len, 1, 3);
+    sheet->columns = figure_columns(sheet->figure);
     bool x_labelled = false;
     double plot_in = panels->len == 1 ? 2.9 : 2.3;
     sheet->top_in = 0.12;
@@ -140,24 +141,27 @@ static void append_preamble(const Sheet *sheet)
                            "width = %.1f; height = %.1f # inches\n"
                            "set encoding utf8; set datafile separator \",\"\n",
                            figure->name, figure->name, WIDTH_IN, sheet->height_in);
-    append_style(script, 1, palette_pen(0));
+    append_style(script, 1, palette_alone());
     uint32_t others = 0;
+    uint32_t greys = 0;
     for (guint i = 0; i < sheet->keys->len; i++) {
         const Series *series = sheet->keys->pdata[i];
-        const Pen *pen = palette_topology(series->label);
+        const Pen *pen = palette_fixed(series->label);
         const bool grey =
             series->mark == MARK_GUIDE || g_ptr_array_find(figure->muted, series->label, NULL);
         append_style(script, i + 2,
                      pen != NULL ? *pen
-                     : grey      ? palette_grey()
+                     : grey      ? palette_grey(greys++)
                                  : palette_pen(others++));
     }
     g_string_append(
         script,
         "set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3\n"
         "set palette defined (0 \"#d9d9d9\", 0.35 \"#f2b134\", 0.7 \"#c2334d\", 1 \"#2b0a3d\")\n"
-        "shown(y) = sprintf(abs(y) >= 99.95 ? \"%.0f\" : abs(y) >= 9.995 ? \"%.1f\" : "
-        "abs(y) >= 0.1 || y == 0 ? \"%.2f\" : \"%.2g\", y)\n"
+        "# A value y over its bar: three digits, but no more than so many decimals.\n"
+        "places(y, most) = y == 0 ? 0 : (n = 2 - floor(log10(abs(y) * 1.0005)), n < 0 ? 0 : n > "
+        "most ? most : n)\n"
+        "shown(v, y, most) = sprintf(sprintf(\"%%.%df\", places(y, most)), v)\n"
         "set cbrange [0:1]; set key Left reverse samplen 2.5\n"
         "do for [format in \"svg png pdf\"] {\n"
         "if (format eq \"svg\") { set terminal svg size 100*width,100*height dynamic noenhanced "
@@ -234,9 +238,10 @@ static void append_look(const Sheet *sheet, const Series *series)
         break;
     case MARK_POINTS:
     case MARK_BOX:
-        g_string_append_printf(
-            script, " with points ls %u lw 1 ps %g*dot", style,
-            series->mark == MARK_BOX || series->points->len > CROWD_POINTS ? 0.45 : 0.75);
+        g_string_append_printf(script, " with points ls %u lw 1 ps %g*dot", style,
+                               series->mark == MARK_BOX || series->points->len > CROWD_POINTS ? 0.45
+                               : series->points->len > FEW_POINTS                             ? 0.75
+                                                                                              : 1);
         break;
     case MARK_LINE_POINTS:
         g_string_append_printf(script, " with linespoints ls %u ps 0.65*dot", style);
@@ -294,6 +299,23 @@ static void append_errors(const Sheet *sheet, const Series *series, double middl
     g_string_append(script, " dt 1 lw 1 pt -1 notitle");
 }
 
+static void append_values(const Sheet *sheet, const Series *series, double middle)
+{
+    const BarLabels labels = panel_bar_labels(series->panel);
+    if (labels == BAR_LABELS_NONE) {
+        return;
+    }
+    const int decimals = axis_value_decimals(series->panel);
+    append_rows(sheet, 0, series->points->len);
+    g_string_append_printf(sheet->script, "($1%+.4f):($2+$3 > 0 ? $2+$3 : 0):(shown($2,$2,%d)",
+                           middle, decimals);
+    if (labels == BAR_LABELS_WITH_ERROR) {
+        g_string_append_printf(sheet->script, ".\" ± \".shown($3,$2,%d)", decimals);
+    }
+    g_string_append(sheet->script,
+                    ") with labels offset 0,0.55 font sprintf(\",%g\", 0.85*em) notitle");
+}
+
 static void append_series(const Sheet *sheet, const Series *series)
 {
     GString *script = sheet->script;
@@ -320,12 +342,8 @@ static void append_series(const Sheet *sheet, const Series *series)
     append_look(sheet, series);
     g_string_append(script, " notitle");
     append_errors(sheet, series, middle);
-    if (series->mark == MARK_BARS && panel_shows_values(series->panel)) {
-        append_rows(sheet, 0, count);
-        g_string_append_printf(script,
-                               "($1%+.4f):($2+$3 > 0 ? $2+$3 : 0):(shown($2)) with labels "
-                               "offset 0,0.55 font sprintf(\",%%g\", 0.85*em) notitle",
-                               middle);
+    if (series->mark == MARK_BARS) {
+        append_values(sheet, series, middle);
     }
 }
 

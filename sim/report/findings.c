@@ -3,6 +3,7 @@
 #include "report/measures.h"
 #include "report/pairs.h"
 #include "report/palette.h"
+#include "report/swept.h"
 
 #include <math.h>
 
@@ -32,24 +33,26 @@ static void find_overhead(const Rows *rows, GPtrArray *findings)
     add(findings, g_string_append_c(text, '.'));
 }
 
-/* Every run weighs the same, whatever the length of its step. */
-static double mean_share_of_step(const Rows *rows, const char *column)
-{
-    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(double));
-    for (guint i = 0; i < rows->len; i++) {
-        const double share =
-            100 * row_number(rows->pdata[i], column) / row_number(rows->pdata[i], "step_time_s");
-        if (isfinite(share)) {
-            g_array_append_val(shares, share);
-        }
-    }
-    return summarise(shares).mean;
-}
-
 static bool is_analytic(const Rows *rows)
 {
     g_autoptr(Rows) analytic = rows_where(rows, "fidelity", "analytic");
     return analytic->len == rows->len;
+}
+
+/* "0.08% on Fat tree and 5.97% on HyperX". */
+static void append_penalties(GString *text, const Rows *rows)
+{
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    for (guint i = 0; i < topologies->len; i++) {
+        g_autoptr(Rows) own = rows_where(rows, "topology", topologies->pdata[i]);
+        const double penalty = summarise_share_of_step(own, "fabric_penalty_s").mean;
+        g_string_append_printf(text, "%s%.2f%% on %s",
+                               i == 0                    ? ""
+                               : i + 1 < topologies->len ? ", "
+                                                         : " and ",
+                               fabs(penalty) < 0.005 ? 0 : penalty,
+                               topology_title(topologies->pdata[i]));
+    }
 }
 
 static void find_penalty(const Rows *rows, GPtrArray *findings)
@@ -59,94 +62,117 @@ static void find_penalty(const Rows *rows, GPtrArray *findings)
                                    "topologies cannot differ here. Use sampled to compare them."));
         return;
     }
-    const double penalty = mean_share_of_step(rows, "fabric_penalty_s");
+    const double penalty = summarise_share_of_step(rows, "fabric_penalty_s").mean;
     if (isnan(penalty)) {
         return;
     }
     GString *text = g_string_new(NULL);
     g_string_printf(text,
-                    "The fabric accounts for %s points of that, and NVLink and NIC time, which no "
-                    "topology changes, for %s.",
-                    NUMBER(penalty), NUMBER(mean_share_of_step(rows, "exposed_comm_s") - penalty));
-    g_autoptr(Texts) topologies = rows_values(rows, "topology");
-    for (guint i = 0; topologies->len > 1 && i < topologies->len; i++) {
-        g_autoptr(Rows) own = rows_where(rows, "topology", topologies->pdata[i]);
-        g_string_append_printf(text, "%s %s %s%s",
-                               i == 0 ? " By topology, the fabric's part is:" : "",
-                               topology_title(topologies->pdata[i]),
-                               NUMBER(mean_share_of_step(own, "fabric_penalty_s")),
-                               i + 1 < topologies->len ? "," : ".");
+                    "Of that, %s points are NVLink and NIC time, which no topology changes. The "
+                    "fabric itself takes a mean of ",
+                    NUMBER(summarise_share_of_step(rows, "exposed_comm_s").mean - penalty));
+    append_penalties(text, rows);
+    add(findings, g_string_append_c(text, '.'));
+}
+
+static void append_verdict(GString *text, const PairedDifference *gap, const char *own,
+                           const char *base)
+{
+    if (gap->sign != 0) {
+        g_string_append_printf(text, "%s has less overhead than %s, by", gap->sign < 0 ? own : base,
+                               gap->sign < 0 ? base : own);
+    } else {
+        g_string_append_printf(text, "%s and %s tie%s: their overhead differs by", own, base,
+                               paired_is_mixed(gap) ? " on average, but not on every setup" : "");
     }
-    add(findings, text);
+    g_string_append_printf(text, " %s points over %u paired setup%s.", SIZE(gap->mean), gap->count,
+                           plural(gap->count));
 }
 
 static void find_gap(const Rows *rows, const char *topology, const char *base, GPtrArray *findings)
 {
     const TopologyGap gap = topology_gap(rows, topology, base);
-    const Difference mean = gap.overhead.mean;
-    const guint count = gap.overhead.count;
-    if (count == 0) {
+    const PairedDifference *overhead = &gap.overhead;
+    if (overhead->count == 0) {
         return;
     }
     GString *text = g_string_new(NULL);
-    const int sign = difference_sign(mean);
-    if (sign == 0) {
-        g_string_printf(text, "%s and %s tie: their overhead differs by %s",
-                        topology_title(topology), topology_title(base), SIZE(mean));
-    } else {
-        g_string_printf(text, "%s has less overhead than %s, by %s",
-                        topology_title(sign < 0 ? topology : base),
-                        topology_title(sign < 0 ? base : topology), SIZE(mean));
-    }
-    g_string_append_printf(text, " points over %u paired setup%s.", count, plural(count));
-    if (count > 1 && gap.widest != NULL) {
+    append_verdict(text, overhead, topology_title(topology), topology_title(base));
+    if (overhead->count > 1 && gap.widest != NULL) {
         g_string_append_printf(
             text,
-            " Taken singly, %s wins %u, %s wins %u, and %u tie; the widest gap "
+            " Taken singly, %s wins %u, %s wins %u, and the two tie on %u; the widest gap "
             "is %s, whose step is %s%% %s than on %s.",
-            topology_title(topology), gap.overhead.lower, topology_title(base), gap.overhead.higher,
-            count - gap.overhead.lower - gap.overhead.higher, row_text(gap.widest, "name"),
+            topology_title(topology), overhead->lower, topology_title(base), overhead->higher,
+            overhead->count - overhead->lower - overhead->higher, row_text(gap.widest, "name"),
             NUMBER(fabs(gap.widest_step_time.value)),
             gap.widest_step_time.value < 0 ? "shorter" : "longer", topology_title(base));
     }
     add(findings, text);
 }
 
-/* The cheapest fabric of the largest size against the dearest. */
-static void find_cost(const Rows *rows, GPtrArray *findings)
+/* In per cent, at each world size where both families have one fabric and so one price. */
+static Summary cost_gaps(const Rows *rows, const char *topology, const char *base)
 {
-    const Row *largest = rows_extreme(rows, "world_size", true);
-    if (largest == NULL) {
+    g_autoptr(GArray) gaps = g_array_new(false, false, sizeof(double));
+    g_autoptr(GPtrArray) sizes = rows_groups(rows, (const char *const[]){"world_size", NULL});
+    for (guint i = 0; i < sizes->len; i++) {
+        g_autoptr(Rows) own_runs = rows_where(sizes->pdata[i], "topology", topology);
+        g_autoptr(Rows) base_runs = rows_where(sizes->pdata[i], "topology", base);
+        const Summary own = summarise_column(own_runs, "cost");
+        const Summary other = summarise_column(base_runs, "cost");
+        const double gap = 100 * (own.mean / other.mean - 1);
+        if (own.sd == 0 && other.sd == 0 && isfinite(gap)) {
+            g_array_append_val(gaps, gap);
+        }
+    }
+    return summarise(gaps);
+}
+
+static const char *more_or_less(double percent)
+{
+    return percent < 0 ? "less" : "more";
+}
+
+static void append_cost_range(GString *text, Summary cost)
+{
+    if (round(cost.min) == round(cost.max)) {
+        g_string_append_printf(text, "%.0f%% %s", fabs(cost.mean), more_or_less(cost.mean));
+    } else if ((cost.min < 0) == (cost.max < 0)) {
+        g_string_append_printf(text, "%.0f%% to %.0f%% %s", fmin(fabs(cost.min), fabs(cost.max)),
+                               fmax(fabs(cost.min), fabs(cost.max)), more_or_less(cost.mean));
+    } else {
+        g_string_append_printf(text, "from %.0f%% less to %.0f%% more", -cost.min, cost.max);
+    }
+}
+
+/* Rounded for "%+.1f", which would otherwise show -0.0. */
+static double tenths(double value)
+{
+    return fabs(value) < 0.05 ? 0 : value;
+}
+
+static void find_cost(const Rows *rows, const char *topology, const char *base, GPtrArray *findings)
+{
+    const Summary cost = cost_gaps(rows, topology, base);
+    const PairedDifference step = topology_gap(rows, topology, base).step_time;
+    if (cost.count == 0 || step.count == 0) {
         return;
     }
-    g_autoptr(Rows) runs = rows_where(rows, "world_size", row_text(largest, "world_size"));
-    g_autoptr(Texts) topologies = rows_values(runs, "topology");
-    g_autoptr(Texts) costs = rows_values(runs, "cost");
-    const Row *cheap = rows_extreme(runs, "cost", false);
-    const Row *dear = rows_extreme(runs, "cost", true);
-    /* With several fabrics of one family, no one price belongs to it. */
-    if (cheap == NULL || costs->len < 2 || costs->len > topologies->len) {
-        return;
-    }
-    const TopologyGap gap =
-        topology_gap(runs, row_text(cheap, "topology"), row_text(dear, "topology"));
-    const Difference step = gap.step_time.mean;
-    if (gap.step_time.count == 0) {
-        return;
-    }
-    const int sign = difference_sign(step);
     GString *text = g_string_new(NULL);
-    g_string_printf(
-        text,
-        "At %s GPUs, %s costs %s%% less than %s at the assumed prices, and its steps "
-        "%s %s%%%s (n = %u).",
-        NUMBER(row_number(largest, "world_size")), topology_title(row_text(cheap, "topology")),
-        NUMBER(100 * (1 - row_number(cheap, "cost") / row_number(dear, "cost"))),
-        topology_title(row_text(dear, "topology")), sign == 0 ? "differ by" : "are", SIZE(step),
-        sign == 0  ? ", a tie"
-        : sign < 0 ? " shorter"
-                   : " longer",
-        gap.step_time.count);
+    g_string_printf(text, "At the assumed prices %s costs ", topology_title(topology));
+    append_cost_range(text, cost);
+    g_string_append_printf(text, " than %s of the same size, and its steps ", topology_title(base));
+    if (step.sign != 0) {
+        g_string_append_printf(text, "are %s%% %s", SIZE(step.mean),
+                               step.sign < 0 ? "shorter" : "longer");
+    } else if (paired_is_mixed(&step)) {
+        g_string_append_printf(text, "differ by %+.1f%% to %+.1f%%, by setup", tenths(step.min),
+                               tenths(step.max));
+    } else {
+        g_string_append(text, "tie");
+    }
+    g_string_append_printf(text, " (n = %u).", step.count);
     add(findings, text);
 }
 
@@ -156,7 +182,7 @@ static void find_architecture(const Rows *all, const char *architecture, GPtrArr
     const char *largest = NULL;
     double largest_share = 0;
     for (const char *const *part = &step_parts[STEP_FIRST_EXPOSED_PART]; *part != NULL; part++) {
-        const double share = mean_share_of_step(rows, *part);
+        const double share = summarise_share_of_step(rows, *part).mean;
         largest = share > largest_share ? *part : largest;
         largest_share = fmax(share, largest_share);
     }
@@ -168,6 +194,9 @@ static void find_architecture(const Rows *all, const char *architecture, GPtrArr
     if (largest != NULL) {
         g_string_append_printf(text, "; the largest part is %s traffic, with %s points",
                                measure_of(largest).title, NUMBER(largest_share));
+    }
+    if (rows->len < all->len && !is_analytic(rows) && rows_have_numbers(rows, "fabric_penalty_s")) {
+        append_penalties(g_string_append(text, ". The fabric takes "), rows);
     }
     add(findings, g_string_append_c(text, '.'));
 }
@@ -183,8 +212,8 @@ void findings_of_training(const Rows *rows, GPtrArray *findings)
             find_gap(rows, topologies->pdata[i], topologies->pdata[base], findings);
         }
     }
-    if (can_differ) {
-        find_cost(rows, findings);
+    for (guint i = 1; can_differ && i < topologies->len; i++) {
+        find_cost(rows, topologies->pdata[i], topologies->pdata[0], findings);
     }
     g_autoptr(Texts) architectures = rows_values(rows, "architecture");
     for (guint i = 0; i < architectures->len; i++) {
@@ -192,31 +221,18 @@ void findings_of_training(const Rows *rows, GPtrArray *findings)
     }
 }
 
-static void find_key(const Rows *rows, const char *key, const char *column, GPtrArray *findings)
+/* Appends how far `topology` lies behind the best, and returns whether it does on any setup. */
+static bool append_distance(GString *text, const char *topology, const PairedDifference *gap)
 {
-    g_autoptr(Texts) values = rows_values(rows, key);
-    const char *ends[2] = {NULL, NULL};
-    Summary summaries[2] = {{.mean = INFINITY}, {.mean = -INFINITY}};
-    for (guint i = 0; i < values->len; i++) {
-        g_autoptr(Rows) own = rows_where(rows, key, values->pdata[i]);
-        const Summary summary = summarise_column(own, column);
-        for (int end = 0; end < 2 && *(const char *)values->pdata[i] != '\0'; end++) {
-            if (end == 0 ? summary.mean < summaries[0].mean : summary.mean > summaries[1].mean) {
-                summaries[end] = summary;
-                ends[end] = values->pdata[i];
-            }
-        }
+    g_string_append_printf(text, "%s%s ", text->len > 0 ? ", " : "", topology_title(topology));
+    if (gap->sign != 0) {
+        g_string_append_printf(text, "+%s", SIZE(gap->mean));
+    } else if (paired_is_mixed(gap)) {
+        g_string_append_printf(text, "%+.1f to %+.1f by setup", tenths(gap->min), tenths(gap->max));
+    } else {
+        g_string_append(text, "ties");
     }
-    if (ends[0] == ends[1]) {
-        return;
-    }
-    const Measure measure = measure_of(column);
-    GString *text = g_string_new(NULL);
-    g_string_printf(
-        text, "%s by %s: the mean runs from %s %s at %s (n = %u) to %s %s at %s (n = %u).",
-        measure.title, key, NUMBER(summaries[0].mean), measure.unit, ends[0], summaries[0].count,
-        NUMBER(summaries[1].mean), measure.unit, ends[1], summaries[1].count);
-    add(findings, text);
+    return gap->sign != 0 || paired_is_mixed(gap);
 }
 
 /* Each other topology against the one with the least overhead. */
@@ -230,53 +246,37 @@ static void find_ranking(const Rows *rows, const char *key, const char *value, G
     }
     g_autoptr(GString) text = g_string_new(NULL);
     guint pairs = 0;
+    bool differ = false;
     for (guint i = 0; i < topologies->len; i++) {
         const PairedDifference gap = topology_gap(rows, topologies->pdata[i], best).overhead;
         if (topologies->pdata[i] != best && gap.count > 0) {
-            g_string_append_printf(text, "%s %s +%s%s", pairs > 0 ? "," : "",
-                                   topology_title(topologies->pdata[i]), SIZE(gap.mean),
-                                   difference_sign(gap.mean) == 0 ? " (a tie)" : "");
+            differ |= append_distance(text, topologies->pdata[i], &gap);
             pairs = gap.count;
         }
     }
-    if (pairs > 0) {
-        g_ptr_array_add(findings,
-                        g_strdup_printf("With %s %s, overhead in points above %s's:%s; n = %u.",
-                                        key, value, topology_title(best), text->str, pairs));
+    if (differ) {
+        g_ptr_array_add(
+            findings,
+            g_strdup_printf("With %s %s, overhead in points above that of %s: %s (n = %u).", key,
+                            value, topology_title(best), text->str, pairs));
+    } else if (pairs > 0) {
+        g_ptr_array_add(findings, g_strdup_printf("With %s %s, the topologies tie (n = %u).", key,
+                                                  value, pairs));
     }
 }
 
-static void find_rankings(const Rows *training, const char *key, GPtrArray *findings)
+void findings_of_conditions(const Dataset *results, const Rows *training, GPtrArray *findings)
 {
-    g_autoptr(Texts) values = rows_values(training, key);
-    for (guint i = 0; values->len > 1 && values->len <= DATASET_GROUPS_MAX && i < values->len;
-         i++) {
-        g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
-        if (*(const char *)values->pdata[i] != '\0' && !is_analytic(rows)) {
-            find_ranking(rows, key, values->pdata[i], findings);
-        }
-    }
-}
-
-void findings_of_keys(const Dataset *results, const Rows *training, GPtrArray *findings)
-{
-    g_autoptr(Texts) keys = dataset_grouping_columns(results);
-    for (guint i = 0; i < keys->len; i++) {
-        find_rankings(training, keys->pdata[i], findings);
-    }
-    g_autoptr(Texts) kinds = rows_values(results->rows, "kind");
-    for (guint k = 0; k < kinds->len; k++) {
-        g_autoptr(Rows) rows = rows_where(results->rows, "kind", kinds->pdata[k]);
-        const char *column = measure_main(rows);
-        if (column == NULL) {
-            continue;
-        }
-        const guint before = findings->len;
-        for (guint i = 0; i < keys->len; i++) {
-            find_key(rows, keys->pdata[i], column, findings);
-        }
-        if (!rows_have_numbers(rows, "overhead")) {
-            find_key(rows, findings->len > before ? "topology" : "name", column, findings);
+    g_autoptr(Texts) keys = swept_conditions(results);
+    for (guint k = 0; k < keys->len; k++) {
+        const char *key = keys->pdata[k];
+        g_autoptr(Texts) values = rows_values(training, key);
+        for (guint i = 0; values->len > 1 && values->len <= SWEPT_GROUPS_MAX && i < values->len;
+             i++) {
+            g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
+            if (*(const char *)values->pdata[i] != '\0' && !is_analytic(rows)) {
+                find_ranking(rows, key, values->pdata[i], findings);
+            }
         }
     }
 }

@@ -9,8 +9,7 @@
 /* Of training runs, the most useful first. */
 void findings_of_training(const Rows *rows, GPtrArray *findings);
 
-/* How the main measure, and the ranking of topologies over the training runs, move with each swept
- * key. */
-void findings_of_keys(const Dataset *results, const Rows *training, GPtrArray *findings);
+/* How the ranking of topologies over the training runs moves with each swept condition. */
+void findings_of_conditions(const Dataset *results, const Rows *training, GPtrArray *findings);
 
 #endif

@@ -1,6 +1,7 @@
 #include "report/html.h"
 
 #include "report/measures.h"
+#include "report/palette.h"
 
 #include <math.h>
 
@@ -15,6 +16,7 @@ static const char style[] =
     ".note,figcaption{color:#4a535e;font-size:.9rem}\n"
     ".warning{background:#fff4d6;border-left:4px solid #b97700;padding:.1rem 1rem;margin:1rem 0}\n"
     "figure{margin:1.5rem 0 2.5rem;max-width:52rem;break-inside:avoid}img{width:100%;height:auto}\n"
+    "#fabrics-table td:last-child{white-space:normal;min-width:18rem}\n"
     ".scroll{overflow:auto;max-height:85vh}\n"
     "table{border-collapse:collapse;font-size:.85rem;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:.25rem .55rem;text-align:left;border-bottom:1px solid #e4e8ec}\n"
@@ -26,8 +28,6 @@ static const char style[] =
     ".bar{display:flex;width:13rem;height:.9rem}.key{white-space:nowrap;margin-right:.7rem}\n"
     ".key i{display:inline-block;width:.8rem;height:.8rem;margin-right:.25rem}\n"
     "i{print-color-adjust:exact}\n"
-    ".p0{background:#d4d4d4}.p1{background:#8a8f98}.p2{background:#4b2a7b}.p3{background:#e79ac4}\n"
-    ".p4{background:#e6ab02}.p5{background:#2a8fbd}.p6{background:#c2334d}.p7{background:#2d6a2e}\n"
     "@media (max-width:40rem){.picture{margin:0 -1rem;overflow-x:auto}.picture.large "
     "img{width:44rem}\n"
     ".picture+figcaption::before{content:'Tap to enlarge. '}}\n"
@@ -84,7 +84,12 @@ void html_begin(GString *page, const char *title)
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                 "<title>%s</title>\n",
                 title);
-    g_string_append_printf(page, "<style>\n%s</style>\n</head>\n<body>\n", style);
+    g_string_append_printf(page, "<style>\n%s", style);
+    for (int i = 0; step_parts[i] != NULL; i++) {
+        g_string_append_printf(page, ".p%d{background:#%06x}", i,
+                               palette_fixed(measure_of(step_parts[i]).title)->rgb);
+    }
+    g_string_append(page, "\n</style>\n</head>\n<body>\n");
     html_printf(page, "<h1>%s</h1>\n", title);
 }
 
@@ -121,11 +126,16 @@ void html_number_cell(GString *page, double value)
 
 void html_interval_cell(GString *page, double value, double error)
 {
+    html_sorted_cell(page, value, interval_text(value, error).text);
+}
+
+void html_sorted_cell(GString *page, double value, const char *text)
+{
     g_string_append(page, "<td class=n data-v");
     if (isfinite(value)) {
         g_string_append_printf(page, "=%.7g", value);
     }
-    g_string_append_printf(page, ">%s", interval_text(value, error).text);
+    html_printf(page, ">%s", text);
 }
 
 void html_table_end(GString *page)

@@ -20,6 +20,8 @@ void html_cell(GString *page, const char *text);
 void html_number_cell(GString *page, double value);
 /* "1.23 ± 0.45". */
 void html_interval_cell(GString *page, double value, double error);
+/* Shows the text, and sorts by the value. */
+void html_sorted_cell(GString *page, double value, const char *text);
 void html_table_end(GString *page);
 
 #endif

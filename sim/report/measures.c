@@ -104,6 +104,11 @@ double measure_error(const Row *row, const char *column)
     return hypot(isfinite(own) ? own : 0, row_seed_error(row, column)) * measure_of(column).factor;
 }
 
+double measure_share_of_step(const Row *row, const char *column)
+{
+    return 100 * row_number(row, column) / row_number(row, "step_time_s");
+}
+
 const char *value_title(const char *column, const char *value)
 {
     if (column != NULL && g_ascii_strcasecmp(column, "architecture") == 0) {
@@ -166,19 +171,26 @@ NumberText number_text(double value)
     return number;
 }
 
+NumberText part_text(double part, double whole)
+{
+    return is_moderate(whole) && fabs(part) < 1e15 ? with_decimals(part, decimals_for(whole, 4))
+                                                   : number_text(part);
+}
+
 NumberText interval_text(double value, double error)
 {
     NumberText parts[2] = {number_text(value), number_text(error)};
     if (!isfinite(value) || !isfinite(error)) {
         return parts[0];
     }
-    if (is_moderate(error) && fabs(value) < 1e15) {
-        /* The error keeps a digit even where it is tiny beside the value. */
-        const int wanted =
-            value == 0 ? G_MAXINT : MAX(decimals_for(value, 4), decimals_for(error, 1));
-        const int decimals = MIN(decimals_for(error, 2), wanted);
+    if (is_moderate(value) && error > 0 && error < 1e15) {
+        /* Four digits are more than the model knows, so a tiny error is rounded up to the last. */
+        const int decimals = MIN(decimals_for(error, 2), decimals_for(value, 4));
         parts[0] = with_decimals(value, decimals);
-        parts[1] = with_decimals(error, decimals);
+        parts[1] = with_decimals(fmax(error, pow(10, -decimals)), decimals);
+    } else if (is_moderate(error) && fabs(value) < 1e15) {
+        parts[0] = with_decimals(value, decimals_for(error, 2));
+        parts[1] = with_decimals(error, decimals_for(error, 2));
     }
     NumberText both;
     g_snprintf(both.text, sizeof both.text, "%s ± %s", parts[0].text, parts[1].text);

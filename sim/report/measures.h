@@ -24,6 +24,9 @@ double measure_value(const Row *row, const char *column);
  * gives one. */
 double measure_error(const Row *row, const char *column);
 
+/* A column of seconds in per cent of the row's step time. */
+double measure_share_of_step(const Row *row, const char *column);
+
 /* A setup's value as a title: "MoE" for "moe". It may be `value` itself. */
 const char *value_title(const char *column, const char *value);
 
@@ -36,6 +39,9 @@ typedef struct {
 
 /* Three significant digits, all those before the point, and commas between thousands. */
 NumberText number_text(double value);
+
+/* To the place of the whole's fourth digit. */
+NumberText part_text(double part, double whole);
 
 /* "1.23 ± 0.45": both to the same place, which the error decides. */
 NumberText interval_text(double value, double error);

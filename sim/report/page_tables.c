@@ -4,6 +4,7 @@
 #include "report/measures.h"
 #include "report/pairs.h"
 #include "report/palette.h"
+#include "report/swept.h"
 
 #include <math.h>
 
@@ -51,6 +52,19 @@ void page_summary(GString *page, const Rows *training)
     html_table_end(page);
 }
 
+static char *verdict_of(const PairedDifference *gap, const char *topology, const char *base)
+{
+    if (gap->sign != 0) {
+        return g_strdup(topology_title(gap->sign < 0 ? topology : base));
+    }
+    if (gap->lower > 0 && gap->higher > 0) {
+        return g_strdup("depends on the setup");
+    }
+    return paired_is_mixed(gap)
+               ? g_strconcat("tie, or ", topology_title(gap->lower > 0 ? topology : base), NULL)
+               : g_strdup("tie");
+}
+
 static void add_gap(GString *page, const char *group, const Rows *rows, const char *topology,
                     const char *base)
 {
@@ -59,12 +73,12 @@ static void add_gap(GString *page, const char *group, const Rows *rows, const ch
     if (overhead->count == 0) {
         return;
     }
-    const int sign = difference_sign(overhead->mean);
+    g_autofree char *verdict = verdict_of(overhead, topology, base);
     html_row(page);
     html_cell(page, group);
     html_cell(page, topology_title(topology));
     html_cell(page, topology_title(base));
-    html_cell(page, sign == 0 ? "tie" : topology_title(sign < 0 ? topology : base));
+    html_cell(page, verdict);
     html_interval_cell(page, overhead->mean.value, overhead->mean.error);
     html_interval_cell(page, gap.step_time.mean.value, gap.step_time.mean.error);
     html_number_cell(page, overhead->count);
@@ -101,13 +115,13 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
     if (lines->len == 0) {
         return;
     }
-    g_autoptr(Texts) keys = dataset_grouping_columns(results);
+    g_autoptr(Texts) keys = swept_conditions(results);
     g_ptr_array_insert(keys, 0, "architecture");
     g_ptr_array_add(keys, "world_size");
     for (guint k = 0; k < keys->len; k++) {
         const char *key = keys->pdata[k];
         g_autoptr(Texts) values = rows_values(training, key);
-        for (guint i = 0; values->len > 1 && values->len <= DATASET_GROUPS_MAX && i < values->len;
+        for (guint i = 0; values->len > 1 && values->len <= SWEPT_GROUPS_MAX && i < values->len;
              i++) {
             g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
             g_autofree char *group = g_strdup_printf("%s: %s", measure_of(key).title,
@@ -119,7 +133,10 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
         page, "<h2 id=\"differences\">Topologies, paired</h2>\n<p class=\"note\">Each pair is "
               "one setup on two topologies. The mean difference comes with a 95% confidence "
               "interval, which joins the spread across pairs with the runs' own sampling "
-              "error. A difference within its interval is a tie.</p>\n");
+              "error. A difference within its interval, or under " G_STRINGIFY(
+                  GAP_NEGLIGIBLE) "% of a step, is a tie. "
+                                  "“Tie, or A” means that the mean ties, while A wins some pairs "
+                                  "and loses none.</p>\n");
     html_table_begin(page, "differences-table", headings);
     g_string_append(page, lines->str);
     html_table_end(page);
@@ -196,7 +213,7 @@ static void add_breakdown(GString *page, const Row *row)
     g_string_append_printf(page, " data-v=%.5g><span class=bar>",
                            step_s > 0 ? row_number(row, "compute_s") / step_s : 0);
     for (int i = 0; step_parts[i] != NULL; i++) {
-        const double share = 100 * row_number(row, step_parts[i]) / step_s;
+        const double share = measure_share_of_step(row, step_parts[i]);
         if (share >= 0.05) {
             g_string_append_printf(page, "<i class=p%d style=width:%.1f%% title=\"%s %.1f%%\"></i>",
                                    i, share, measure_of(step_parts[i]).title, share);
@@ -228,10 +245,11 @@ static Texts *shown_measures(const Dataset *results)
 static Texts *varying_setup(const Dataset *results)
 {
     static const char *const wanted[] = {"model", "architecture", "world_size", "topology"};
-    Texts *shown = dataset_grouping_columns(results);
+    Texts *shown = swept_keys(results);
     for (size_t i = G_N_ELEMENTS(wanted); i-- > 0;) {
         g_autoptr(Texts) values = rows_values(results->rows, wanted[i]);
-        if (values->len > 1) {
+        if (values->len > 1 &&
+            !g_ptr_array_find_with_equal_func(shown, wanted[i], g_str_equal, NULL)) {
             g_ptr_array_insert(shown, 0, (void *)wanted[i]);
         }
     }
@@ -268,6 +286,21 @@ static void begin_runs(GString *page, const Texts *measures, const Texts *setup,
     html_table_begin(page, "runs-table", (const char *const *)headings->pdata);
 }
 
+static void add_measure(GString *page, const Row *row, const char *column, bool is_first)
+{
+    const double value = measure_value(row, column);
+    const double error = is_first || strcmp(column, "overhead") == 0
+                             ? measure_error(row, column)
+                             : row_seed_error(row, column) * measure_of(column).factor;
+    if (error > 0) {
+        html_interval_cell(page, value, error);
+    } else if (strcmp(measure_of(column).unit, "s") == 0) {
+        html_sorted_cell(page, value, part_text(value, row_number(row, "step_time_s")).text);
+    } else {
+        html_number_cell(page, value);
+    }
+}
+
 void page_runs(GString *page, const Dataset *results)
 {
     g_autoptr(Texts) measures = shown_measures(results);
@@ -282,12 +315,7 @@ void page_runs(GString *page, const Dataset *results)
             add_breakdown(page, row);
         }
         for (guint i = 0; i < measures->len; i++) {
-            const bool is_main = i == 0 || strcmp(measures->pdata[i], "overhead") == 0;
-            const double error = is_main ? measure_error(row, measures->pdata[i])
-                                         : row_seed_error(row, measures->pdata[i]) *
-                                               measure_of(measures->pdata[i]).factor;
-            html_interval_cell(page, measure_value(row, measures->pdata[i]),
-                               error > 0 ? error : NAN);
+            add_measure(page, row, measures->pdata[i], i == 0);
         }
         for (guint i = 0; i < setup->len; i++) {
             html_cell(page, value_title(setup->pdata[i], row_text(row, setup->pdata[i])));

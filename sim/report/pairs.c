@@ -75,12 +75,12 @@ TopologyGap topology_gap(const Rows *rows, const char *topology, const char *bas
         g_array_append_val(overheads, overhead);
         g_array_append_val(step_times, step_time);
         if (difference_sign(step_time) != 0 &&
-            fabs(step_time.value) > fabs(gap.widest_step_time.value)) {
+            fabs(step_time.value) > fmax(fabs(gap.widest_step_time.value), GAP_NEGLIGIBLE)) {
             gap.widest = row;
             gap.widest_step_time = step_time;
         }
     }
-    gap.overhead = paired_difference(overheads);
-    gap.step_time = paired_difference(step_times);
+    gap.overhead = paired_difference(overheads, GAP_NEGLIGIBLE);
+    gap.step_time = paired_difference(step_times, GAP_NEGLIGIBLE);
     return gap;
 }

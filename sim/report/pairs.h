@@ -8,6 +8,9 @@
  * topology covers the same workloads as for another. */
 Rows *rows_balanced(const Rows *rows);
 
+/* In per cent of a step. The model does not resolve less, so a smaller gap names no winner. */
+#define GAP_NEGLIGIBLE 0.1
+
 typedef struct {
     PairedDifference overhead;  /* in points */
     PairedDifference step_time; /* in per cent */

@@ -15,6 +15,15 @@ static const TopologyLook looks[] = {
     {"hyperx", "HyperX", {0xa3dfc9, 9, 4}},
 };
 
+static const struct {
+    const char *title;
+    Pen pen;
+} parts[] = {
+    {"Compute", {0xdddddd, 6, 1}}, {"Bubble", {0x9aa0a8, 4, 2}}, {"TP", {0x4b2a7b, 7, 1}},
+    {"CP", {0xe79ac4, 11, 3}},     {"PP", {0xe6ab02, 5, 2}},     {"DP", {0xc2334d, 9, 4}},
+    {"EP", {0x8ecae6, 13, 5}},     {"Other", {0x2d6a2e, 8, 3}},
+};
+
 static const Pen pens[] = {
     {0x4b2a7b, 7, 1},  {0xe6ab02, 5, 2}, {0xc2334d, 9, 4}, {0x8ecae6, 13, 5},
     {0x2d6a2e, 11, 3}, {0xe79ac4, 6, 1}, {0x7a4a1e, 4, 2}, {0x2a8fbd, 8, 4},
@@ -36,8 +45,13 @@ const char *topology_title(const char *name)
     return index < G_N_ELEMENTS(looks) ? looks[index].title : name;
 }
 
-const Pen *palette_topology(const char *label)
+const Pen *palette_fixed(const char *label)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (g_strcmp0(label, parts[i].title) == 0) {
+            return &parts[i].pen;
+        }
+    }
     const uint32_t index = topology_order(label);
     return index < G_N_ELEMENTS(looks) ? &looks[index].pen : NULL;
 }
@@ -49,9 +63,14 @@ Pen palette_pen(uint32_t index)
     return (Pen){pens[index % count].rgb, shape->symbol, shape->dash};
 }
 
-Pen palette_grey(void)
+Pen palette_alone(void)
 {
-    return (Pen){0xd4d4d4, 6, 3};
+    return (Pen){0x8f72bd, 7, 1};
+}
+
+Pen palette_grey(uint32_t index)
+{
+    return (Pen){0xd4d4d4, 6, 1 + (int)(index % 5)};
 }
 
 uint32_t palette_tint(uint32_t rgb, double share)

@@ -11,13 +11,18 @@ typedef struct {
     int dash;   /* gnuplot's dash type */
 } Pen;
 
-/* NULL unless the label names a topology, as a key or as a title. */
-const Pen *palette_topology(const char *label);
+/* The pen that a label has everywhere: a topology, as a key or as a title, or the title of a part
+ * of a step. NULL for any other. */
+const Pen *palette_fixed(const char *label);
 
 /* For other labels, in turn. */
 Pen palette_pen(uint32_t index);
 
-Pen palette_grey(void);
+/* For a series that has no label. */
+Pen palette_alone(void);
+
+/* Greys differ in their dash. */
+Pen palette_grey(uint32_t index);
 
 /* Mixes a colour with white (a positive share) or black (a negative one). */
 uint32_t palette_tint(uint32_t rgb, double share);

@@ -1,10 +1,12 @@
 #include "report/report.h"
 
+#include "core/text.h"
 #include "report/chart.h"
 #include "report/findings.h"
 #include "report/measures.h"
 #include "report/pairs.h"
 #include "report/study_figures.h"
+#include "report/swept.h"
 
 #include <math.h>
 
@@ -79,8 +81,9 @@ static void pick_training(Report *report)
 
 static bool add_chart(Report *report, const cJSON *chart, GError **error)
 {
-    g_autoptr(Figure) figure = chart_figure(
-        chart, chart_shows_seeds(chart) ? report->runs : report->results, report->directory, error);
+    g_autoptr(Figure) figure =
+        chart_figure(chart, chart_shows_seeds(chart) ? report->runs : report->results,
+                     report->directory, report->findings, error);
     if (figure == NULL) {
         return false;
     }
@@ -117,27 +120,37 @@ static bool add_described_figures(Report *report, const char *path, GError **err
     return true;
 }
 
-static bool add_figure_by(Report *report, const char *key, const char *measure, GError **error)
+static bool add_figure_by(Report *report, const char *key, const char *measure, const char *series,
+                          GError **error)
 {
-    g_autoptr(cJSON) chart = chart_by_key(
-        report->results, key, measure != NULL ? measure : measure_main(report->results->rows));
+    g_autoptr(cJSON) chart =
+        chart_by_key(report->results, key,
+                     measure != NULL ? measure : measure_main(report->results->rows), series);
     return add_chart(report, chart, error);
 }
 
-/* The standard figures of training runs, and one for each swept key. */
+/* One figure for each swept key that was not asked for, and the standard ones of training runs.
+ * Those compare topologies, so they lead only where there are several. */
 static bool add_usual_figures(Report *report, const ReportRequest *request, GError **error)
 {
-    if (report->training->len > 0) {
+    g_autoptr(Texts) topologies = rows_values(report->training, "topology");
+    if (topologies->len > 1) {
         study_figures(report->training, report->figures);
     }
-    g_autoptr(Texts) keys = dataset_grouping_columns(report->results);
-    if (keys->len == 0 && report->figures->len == 0) {
+    g_autoptr(Texts) keys =
+        topologies->len > 1 ? swept_conditions(report->results) : swept_keys(report->results);
+    if (keys->len == 0 && topologies->len == 0 && request->by == NULL) {
         g_ptr_array_add(keys, "name");
     }
-    for (guint i = 0; request->by == NULL && i < keys->len; i++) {
-        if (!add_figure_by(report, keys->pdata[i], request->measure, error)) {
+    for (guint i = 0; i < keys->len; i++) {
+        const bool asked = request->by != NULL &&
+                           text_find_name((const char *const *)request->by, keys->pdata[i]) >= 0;
+        if (!asked && !add_figure_by(report, keys->pdata[i], NULL, NULL, error)) {
             return false;
         }
+    }
+    if (topologies->len == 1) {
+        study_figures(report->training, report->figures);
     }
     return true;
 }
@@ -152,7 +165,7 @@ static bool add_figures(Report *report, const ReportRequest *request, GError **e
         return false;
     }
     for (char **key = request->by; key != NULL && *key != NULL; key++) {
-        if (!add_figure_by(report, *key, request->measure, error)) {
+        if (!add_figure_by(report, *key, request->measure, request->series, error)) {
             return false;
         }
     }
@@ -174,6 +187,10 @@ Report *report_new(const ReportRequest *request, GError **error)
     }
     report->results = dataset_fold_seeds(report->runs);
     pick_training(report);
+    if (report->training->len > 0) {
+        findings_of_training(report->training, report->findings);
+    }
+    findings_of_conditions(report->results, report->training, report->findings);
     if (!add_figures(report, request, error)) {
         return NULL;
     }
@@ -182,10 +199,6 @@ Report *report_new(const ReportRequest *request, GError **error)
             g_strdup(report->training->len > 0 ? "What the network costs a training step"
                                                : "Results of a sweep");
     }
-    if (report->training->len > 0) {
-        findings_of_training(report->training, report->findings);
-    }
-    findings_of_keys(report->results, report->training, report->findings);
     return g_steal_pointer(&report);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const char *directory;
     char **by;           /* keys to draw one more figure for; NULL-terminated, or NULL */
     const char *measure; /* of those figures; NULL for the sweep's main one */
+    const char *series;  /* the column that splits them into series; NULL to pick one */
 } ReportRequest;
 
 typedef struct {

@@ -34,16 +34,27 @@ double summary_interval(Summary summary)
     return count > 1 ? gsl_cdf_tdist_Pinv(0.975, count - 1) * summary.sd / sqrt(count) : 0;
 }
 
-Summary summarise_column(const Rows *rows, const char *column)
+static Summary summarise_rows(const Rows *rows, const char *column,
+                              double (*value_of)(const Row *row, const char *column))
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     for (guint i = 0; i < rows->len; i++) {
-        const double value = measure_value(rows->pdata[i], column);
+        const double value = value_of(rows->pdata[i], column);
         if (isfinite(value)) {
             g_array_append_val(values, value);
         }
     }
     return summarise(values);
+}
+
+Summary summarise_column(const Rows *rows, const char *column)
+{
+    return summarise_rows(rows, column, measure_value);
+}
+
+Summary summarise_share_of_step(const Rows *rows, const char *column)
+{
+    return summarise_rows(rows, column, measure_share_of_step);
 }
 
 int difference_sign(Difference difference)
@@ -69,7 +80,12 @@ Difference row_relative_difference(const Row *row, const Row *base, const char *
         100 * hypot(measure_error(row, column), ratio * measure_error(base, column)) / fabs(whole)};
 }
 
-PairedDifference paired_difference(const GArray *differences)
+static int sign_beyond(Difference difference, double negligible)
+{
+    return difference_sign((Difference){difference.value, fmax(difference.error, negligible)});
+}
+
+PairedDifference paired_difference(const GArray *differences, double negligible)
 {
     PairedDifference paired = {0};
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
@@ -79,14 +95,16 @@ PairedDifference paired_difference(const GArray *differences)
         if (isfinite(difference.value)) {
             g_array_append_val(values, difference.value);
             own_errors += difference.error;
-            paired.lower += difference_sign(difference) < 0;
-            paired.higher += difference_sign(difference) > 0;
+            paired.lower += sign_beyond(difference, negligible) < 0;
+            paired.higher += sign_beyond(difference, negligible) > 0;
         }
     }
     const Summary summary = summarise(values);
-
     paired.count = summary.count;
+    paired.min = summary.min;
+    paired.max = summary.max;
     paired.mean = (Difference){
         summary.mean, hypot(summary_interval(summary), own_errors / MAX(summary.count, 1))};
+    paired.sign = sign_beyond(paired.mean, negligible);
     return paired;
 }

@@ -22,6 +22,9 @@ double summary_interval(Summary summary);
 /* In the unit that the measure is shown in. Rows without a number do not count. */
 Summary summarise_column(const Rows *rows, const char *column);
 
+/* Of a column of seconds, in per cent of each row's step, so that every run weighs the same. */
+Summary summarise_share_of_step(const Rows *rows, const char *column);
+
 /* One run less another. */
 typedef struct {
     double value;
@@ -42,11 +45,21 @@ typedef struct {
     /* The error joins Student's interval across the pairs with the mean of the pairs' own errors.
      * Those are not taken to average out, since runs that are sampled alike may err alike. */
     Difference mean;
-    uint32_t lower; /* single pairs beyond their own error */
+    int sign;       /* of the mean; 0 for a tie */
+    uint32_t lower; /* single pairs that do not tie */
     uint32_t higher;
+    double min;
+    double max;
 } PairedDifference;
 
-/* Takes an array of Difference, and leaves out those that are not finite. */
-PairedDifference paired_difference(const GArray *differences);
+/* Takes an array of Difference, and leaves out those that are not finite. A difference no larger
+ * than `negligible` is a tie, however small its error. */
+PairedDifference paired_difference(const GArray *differences, double negligible);
+
+/* Whether the mean ties although single pairs do not: the outcome depends on the setup. */
+static inline bool paired_is_mixed(const PairedDifference *paired)
+{
+    return paired->sign == 0 && paired->lower + paired->higher > 0;
+}
 
 #endif

@@ -4,15 +4,19 @@
 #include "report/measures.h"
 #include "report/palette.h"
 #include "report/statistics.h"
+#include "report/swept.h"
 
 #include <math.h>
 
 #define SPREAD "The spread is across workloads, not noise."
 #define BOXES                                                                                      \
     "A point is a run; a box spans the quartiles, with the median, and whiskers the range."
+#define PENALTY "fabric_penalty_s"
+#define COST_PANELS_MAX 12
 #define UNAVOIDABLE "NVLink and NIC time"
 
 static const Axis overhead_axis = {"Overhead (% of step time)", SCALE_FROM_ZERO};
+static const Axis penalty_axis = {"Fabric penalty (% of step time)", SCALE_FROM_ZERO};
 
 typedef struct {
     char text[64];
@@ -98,6 +102,11 @@ static Rows *rows_of_shown_sizes(const Rows *rows)
     return shown;
 }
 
+static char *size_title(const Rows *runs)
+{
+    return g_strdup_printf("%s GPUs", number_text(row_number(runs->pdata[0], "world_size")).text);
+}
+
 static Figure *distribution(const Rows *all, const char *name, const char *architecture)
 {
     g_autoptr(Rows) own = rows_where(all, "architecture", architecture);
@@ -108,8 +117,7 @@ static Figure *distribution(const Rows *all, const char *name, const char *archi
     g_autoptr(Texts) sizes = rows_values(rows, "world_size");
     for (guint i = 0; i < sizes->len; i++) {
         g_autoptr(Rows) runs = rows_where(rows, "world_size", sizes->pdata[i]);
-        g_autofree char *gpus =
-            g_strdup_printf("%s GPUs", number_text(row_number(runs->pdata[0], "world_size")).text);
+        g_autofree char *gpus = size_title(runs);
         add_by_topology(figure_add_panel(figure, &(PanelSpec){gpus, .y = overhead_axis}), runs,
                         "topology", "overhead", MARK_BOX);
     }
@@ -152,32 +160,22 @@ static Figure *communication_time(const Rows *all, const char *name, const char 
                     "topology", "exposed_comm_s", MARK_BARS);
     add_by_topology(figure_add_panel(figure, &(PanelSpec){"Share of the step", .y = overhead_axis}),
                     rows, "topology", "overhead", MARK_BARS);
-    figure_set_caption(figure, "Mean and one standard deviation, %s. " SPREAD,
+    figure_set_caption(figure, "Mean and one standard deviation, cut off at zero; %s. " SPREAD,
                        count_runs(rows, NULL, "bar").text);
     return figure;
 }
 
-/* As a percentage of the step: the fabric penalty, or the rest of exposed communication. */
-static double penalty_share(const Row *row, bool rest)
-{
-    const double penalty_s = row_number(row, "fabric_penalty_s");
-    return 100 * (rest ? row_number(row, "exposed_comm_s") - penalty_s : penalty_s) /
-           row_number(row, "step_time_s");
-}
-
-static void add_penalties(Series *bar, Series *box, double x, const Rows *rows)
+static Summary summarise_unavoidable(const Rows *rows)
 {
     g_autoptr(GArray) shares = g_array_new(false, false, sizeof(double));
     for (guint i = 0; i < rows->len; i++) {
-        const double share = penalty_share(rows->pdata[i], box == NULL);
+        const double share = measure_share_of_step(rows->pdata[i], "exposed_comm_s") -
+                             measure_share_of_step(rows->pdata[i], PENALTY);
         if (isfinite(share)) {
             g_array_append_val(shares, share);
         }
-        if (box != NULL) {
-            series_add(box, (Point){x, share, .note = row_text(rows->pdata[i], "name")});
-        }
     }
-    add_summary(bar, x, summarise(shares), true);
+    return summarise(shares);
 }
 
 static Figure *fabric_penalty(const Rows *rows)
@@ -188,9 +186,8 @@ static Figure *fabric_penalty(const Rows *rows)
     Panel *means =
         figure_add_panel(figure, &(PanelSpec){"Both parts of the overhead",
                                               .y = {"Share of step time (%)", SCALE_FROM_ZERO}});
-    Panel *runs = figure_add_panel(
-        figure, &(PanelSpec){"The penalty alone, run by run",
-                             .y = {"Fabric penalty (% of step time)", SCALE_FROM_ZERO}});
+    Panel *runs =
+        figure_add_panel(figure, &(PanelSpec){"The penalty alone, run by run", .y = penalty_axis});
     g_autoptr(Texts) architectures = rows_values(rows, "architecture");
     g_autoptr(Texts) topologies = rows_values(rows, "topology");
     for (guint a = 0; a < architectures->len; a++) {
@@ -198,12 +195,18 @@ static Figure *fabric_penalty(const Rows *rows)
         const char *category = value_title("architecture", architectures->pdata[a]);
         const double x = panel_category(means, category);
         panel_category(runs, category);
-        add_penalties(panel_series(means, UNAVOIDABLE, MARK_BARS), NULL, x, group);
+        add_summary(panel_series(means, UNAVOIDABLE, MARK_BARS), x, summarise_unavoidable(group),
+                    true);
         for (guint t = 0; t < topologies->len; t++) {
             g_autoptr(Rows) own = rows_where(group, "topology", topologies->pdata[t]);
             const char *label = topology_title(topologies->pdata[t]);
-            add_penalties(panel_series(means, label, MARK_BARS),
-                          panel_series(runs, label, MARK_BOX), x, own);
+            add_summary(panel_series(means, label, MARK_BARS), x,
+                        summarise_share_of_step(own, PENALTY), true);
+            for (guint i = 0; i < own->len; i++) {
+                series_add(panel_series(runs, label, MARK_BOX),
+                           (Point){x, measure_share_of_step(own->pdata[i], PENALTY),
+                                   .note = row_text(own->pdata[i], "name")});
+            }
         }
     }
     figure_set_caption(figure,
@@ -214,34 +217,133 @@ static Figure *fabric_penalty(const Rows *rows)
     return figure;
 }
 
-/* Mean overhead at each world size, a panel an architecture, against the mean of `column`. */
-static Figure *overhead_against(const Rows *rows, Figure *figure, const char *column, Axis axis)
+static void add_by_size(Panel *panel, const Rows *rows, const char *column)
 {
-    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
     g_autoptr(Texts) topologies = rows_values(rows, "topology");
     g_autoptr(Texts) sizes = rows_values(rows, "world_size");
-    g_autoptr(Texts) xs = rows_values(rows, column);
-    for (guint a = 0; xs->len > 1 && a < architectures->len; a++) {
+    for (guint t = 0; t < topologies->len; t++) {
+        g_autoptr(Rows) own = rows_where(rows, "topology", topologies->pdata[t]);
+        Series *series =
+            panel_series(panel, topology_title(topologies->pdata[t]), MARK_LINE_POINTS);
+        for (guint s = 0; s < sizes->len; s++) {
+            g_autoptr(Rows) runs = rows_where(own, "world_size", sizes->pdata[s]);
+            add_summary(series, summarise_column(runs, "world_size").mean,
+                        summarise_share_of_step(runs, column), false);
+        }
+    }
+}
+
+static Figure *against_size(const Rows *rows)
+{
+    Figure *figure = figure_new("8-world-size", "Overhead and fabric penalty against world size");
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    g_autoptr(Texts) sizes = rows_values(rows, "world_size");
+    for (guint i = 0; sizes->len > 1 && i < 2 * architectures->len; i++) {
+        const bool whole = i < architectures->len;
+        const char *architecture = architectures->pdata[i % architectures->len];
+        g_autoptr(Rows) group = rows_where(rows, "architecture", architecture);
+        const PanelSpec spec = {value_title("architecture", architecture),
+                                {"GPUs", SCALE_LOG2},
+                                whole ? overhead_axis : penalty_axis,
+                                NULL};
+        add_by_size(figure_add_panel(figure, &spec), group, whole ? "exposed_comm_s" : PENALTY);
+    }
+    g_autoptr(Rows) one = rows_where(rows, "architecture", architectures->pdata[0]);
+    figure_set_caption(
+        figure,
+        "A point is the mean at one world size, %s. Where sizes have their own models "
+        "and layouts, the spread along a line is across workloads, not noise.",
+        count_runs(one, "world_size", "point").text);
+    return figure;
+}
+
+/* A point for each fabric, on a line from the cheapest to the dearest. */
+static void add_by_cost(Panel *panel, const Rows *rows, const char *architecture)
+{
+    Series *line = panel_series(panel, architecture, MARK_LINE);
+    g_autoptr(Texts) costs = rows_values(rows, "cost");
+    for (guint c = 0; c < costs->len; c++) {
+        g_autoptr(Rows) priced = rows_where(rows, "cost", costs->pdata[c]);
+        g_autoptr(GPtrArray) fabrics = rows_groups(priced, (const char *const[]){"topology", NULL});
+        for (guint f = 0; f < fabrics->len; f++) {
+            const Rows *runs = fabrics->pdata[f];
+            const Row *run = runs->pdata[0];
+            const double x = row_number(run, "cost") / row_number(run, "world_size");
+            const Summary overhead = summarise_column(runs, "overhead");
+            add_summary(line, x, overhead, false);
+            add_summary(panel_series(panel, topology_title(row_text(run, "topology")), MARK_POINTS),
+                        x, overhead, false);
+        }
+    }
+}
+
+/* Only fabrics of one size run the same workloads, so each size has its own panel. */
+static Figure *against_cost(const Rows *rows)
+{
+    Figure *figure = figure_new("9-cost", "Overhead against the cost of the fabric");
+    figure_share_x(figure);
+    g_autoptr(Texts) sizes = rows_values(rows, "world_size");
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    g_autoptr(Texts) topologies = rows_values(rows, "topology");
+    for (guint s = sizes->len - MIN(sizes->len, COST_PANELS_MAX); s < sizes->len; s++) {
+        g_autoptr(Rows) sized = rows_where(rows, "world_size", sizes->pdata[s]);
+        if (!(summarise_column(sized, "cost").sd > 0)) {
+            continue;
+        }
+        g_autofree char *gpus = size_title(sized);
+        Panel *panel = figure_add_panel(
+            figure,
+            &(PanelSpec){gpus, {"Cost a GPU (relative units)", SCALE_LINEAR}, overhead_axis, NULL});
+        /* Series are drawn, and listed in the legend, in the order of their making. */
+        for (guint a = 0; a < architectures->len; a++) {
+            const char *label = value_title("architecture", architectures->pdata[a]);
+            figure_mute(figure, label);
+            panel_series(panel, label, MARK_LINE);
+        }
+        for (guint t = 0; t < topologies->len; t++) {
+            panel_series(panel, topology_title(topologies->pdata[t]), MARK_POINTS);
+        }
+        for (guint a = 0; a < architectures->len; a++) {
+            g_autoptr(Rows) group = rows_where(sized, "architecture", architectures->pdata[a]);
+            add_by_cost(panel, group, value_title("architecture", architectures->pdata[a]));
+        }
+    }
+    g_autoptr(Rows) one = rows_where(rows, "architecture", architectures->pdata[0]);
+    figure_set_caption(
+        figure,
+        "A point is the mean on one fabric, %s, and a line joins the fabrics that ran "
+        "the same architecture: where it is flat, the dearer one buys nothing. Prices are "
+        "assumptions. The spread between panels is across workloads, not noise.",
+        count_runs(one, "cost", "point").text);
+    return figure;
+}
+
+static Figure *breakdown(const Rows *rows)
+{
+    Figure *figure = figure_new("10-breakdown", "What a step loses beside compute, by model");
+    g_autoptr(Texts) architectures = rows_values(rows, "architecture");
+    g_autoptr(Texts) models = rows_values(rows, "model");
+    for (guint a = 0; models->len <= SWEPT_GROUPS_MAX && a < architectures->len; a++) {
         g_autoptr(Rows) group = rows_where(rows, "architecture", architectures->pdata[a]);
         Panel *panel = figure_add_panel(
-            figure, &(PanelSpec){value_title("architecture", architectures->pdata[a]), axis,
-                                 overhead_axis, NULL});
-        for (guint t = 0; t < topologies->len; t++) {
-            g_autoptr(Rows) own = rows_where(group, "topology", topologies->pdata[t]);
-            Series *series =
-                panel_series(panel, topology_title(topologies->pdata[t]), MARK_LINE_POINTS);
-            for (guint s = 0; s < sizes->len; s++) {
-                g_autoptr(Rows) runs = rows_where(own, "world_size", sizes->pdata[s]);
-                add_summary(series, summarise_column(runs, column).mean,
-                            summarise_column(runs, "overhead"), false);
+            figure, &(PanelSpec){value_title("architecture", architectures->pdata[a]),
+                                 .y = {"Share of step time (%)", SCALE_FROM_ZERO}});
+        for (const char *const *part = &step_parts[1]; *part != NULL; part++) {
+            for (guint m = 0; summarise_column(rows, *part).max > 0 && m < models->len; m++) {
+                g_autoptr(Rows) runs = rows_where(group, "model", models->pdata[m]);
+                add_summary(panel_series(panel, measure_of(*part).title, MARK_STACK),
+                            panel_category(panel, models->pdata[m]),
+                            summarise_share_of_step(runs, *part), false);
             }
         }
     }
     g_autoptr(Rows) one = rows_where(rows, "architecture", architectures->pdata[0]);
-    figure_set_caption(figure,
-                       "A point is the mean at one world size, %s. Each size has its own models "
-                       "and layouts, so the spread along a line is across workloads, not noise.",
-                       count_runs(one, "world_size", "point").text);
+    figure_set_caption(
+        figure,
+        "The pipeline bubble, and exposed communication by dimension; the rest of a step "
+        "is compute. Means over all topologies, %s. The spread between bars is across "
+        "workloads, not noise.",
+        count_runs(one, "model", "bar and topology").text);
     return figure;
 }
 
@@ -255,10 +357,9 @@ void study_figures(const Rows *rows, GPtrArray *figures)
         communication_time(rows, "5-moe-communication-time", "moe"),
         communication_time(rows, "6-dense-communication-time", "dense"),
         fabric_penalty(rows),
-        overhead_against(rows, figure_new("8-world-size", "Overhead against world size"),
-                         "world_size", (Axis){"GPUs", SCALE_LOG2}),
-        overhead_against(rows, figure_new("9-cost", "Overhead against the cost of the fabric"),
-                         "cost", (Axis){"Fabric cost (relative units)", SCALE_LOG}),
+        against_size(rows),
+        against_cost(rows),
+        breakdown(rows),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
         if (figure_is_empty(all[i])) {

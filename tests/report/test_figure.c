@@ -109,7 +109,7 @@ static void test_text_stays_text(void)
 
 static double lightness(const char *topology)
 {
-    const uint32_t rgb = palette_topology(topology)->rgb;
+    const uint32_t rgb = palette_fixed(topology)->rgb;
     return (0.299 * (rgb >> 16) + 0.587 * (rgb >> 8 & 0xff) + 0.114 * (rgb & 0xff)) / 255;
 }
 
@@ -117,8 +117,8 @@ static void test_topologies_differ_in_grey(void)
 {
     g_assert_cmpfloat(lightness("dragonfly+") - lightness("fat-tree"), >, 0.18);
     g_assert_cmpfloat(lightness("hyperx") - lightness("dragonfly+"), >, 0.18);
-    g_assert_true(palette_topology("Fat tree") == palette_topology("FAT-TREE"));
-    g_assert_null(palette_topology("ecmp"));
+    g_assert_true(palette_fixed("Fat tree") == palette_fixed("FAT-TREE"));
+    g_assert_null(palette_fixed("ecmp"));
 }
 
 int main(int argc, char **argv)

@@ -54,7 +54,7 @@ static char *joined(GPtrArray *texts)
 static void test_figures_and_findings_follow_the_data(void)
 {
     g_autoptr(Report) report = read_report(write_study("data"));
-    g_assert_cmpuint(report->figures->len, ==, 9);
+    g_assert_cmpuint(report->figures->len, ==, 10);
     for (guint i = 0; i < report->figures->len; i++) {
         assert_contains(figure_caption(report->figures->pdata[i]), "n = ");
         assert_contains(figure_caption(report->figures->pdata[i]), "across workloads, not noise");
@@ -71,7 +71,69 @@ static void test_figures_and_findings_follow_the_data(void)
     assert_contains(
         findings,
         "Fat tree has less overhead than HyperX, by 2.00 ± 0.14 points over 8 paired setups");
-    assert_contains(findings, "At 2,048 GPUs, HyperX costs 50% less than Fat tree");
+    assert_contains(findings, "HyperX costs 50% less than Fat tree of the same size");
+    const Point *cheapest = series_point(series_of(report, 8, 1, 4), 0); /* dense, at 2,048 */
+    assert_near(cheapest->x, 2, 1e-12);
+    assert_near(cheapest->y, 17, 1e-9);
+    assert_near(series_point(series_of(report, 9, 1, 0), 0)->y, 23 + 2.01 / 3, 1e-9); /* MoE's DP */
+}
+
+static char *findings_of(const char *table)
+{
+    g_autoptr(Report) report = read_report(test_file("ties/results.csv", table));
+    return joined(report->findings);
+}
+
+#define TIES_HEADER "name,case,topology,load,kind,step_time_s,overhead,overhead_ci95\n"
+
+static void test_findings_are_honest_about_ties(void)
+{
+    /* Exact runs, a hundredth of a point apart. */
+    g_autofree char *close =
+        findings_of(TIES_HEADER "a,1,fat-tree,1,run,1,0.2,0\nb,1,hyperx,1,run,1.0001,0.2001,0\n"
+                                "c,2,fat-tree,2,run,1,0.3,0\nd,2,hyperx,2,run,1.0001,0.3001,0\n");
+    assert_contains(close, "HyperX and Fat tree tie: ");
+    assert_contains(close, "With load 2, the topologies tie");
+    g_assert_null(strstr(close, "wins"));
+
+    /* A mean lost in the spread across setups does not hide the one that loses ten points. */
+    g_autofree char *mixed =
+        findings_of(TIES_HEADER "a,1,fat-tree,1,run,1,0.2,0\nb,1,hyperx,1,run,1,0.2,0\n"
+                                "c,2,fat-tree,2,run,0.9,0.1,0\nd,2,hyperx,2,run,1,0.2,0.01\n");
+    assert_contains(mixed, "tie on average, but not on every setup");
+    assert_contains(mixed,
+                    "HyperX wins 0, Fat tree wins 1, and the two tie on 1; the widest gap is d");
+    assert_contains(mixed,
+                    "With load 2, overhead in points above that of Fat tree: HyperX +10.0 ± 1.0");
+
+    g_autofree char *flows =
+        findings_of("name,routing,kind,fct_max_us,fct_max_us_ci95\n"
+                    "a,ecmp,flows,20,1\nb,spray,flows,10.5,1\nc,reps,flows,10,1\n");
+    assert_contains(flows,
+                    "least is 10.0 ± 1.0 (reps; tied with spray), and most 20.0 ± 1.0 (ecmp).");
+}
+
+static void test_keys_that_group_runs(void)
+{
+    g_autoptr(GString) csv =
+        g_string_new("name,case,model,topology,tp,recompute,layout,kind,step_time_s,overhead\n");
+    for (int run = 0; run < 8; run++) {
+        const int job = run / 4;
+        g_string_append_printf(csv, "r%d,c%d,m%d,%s,%d,%s,job%d,run,%d,0.1\n", run, run / 2, job,
+                               run % 2 == 0 ? "fat-tree" : "hyperx", 1 + job,
+                               run / 2 % 2 == 0 ? "none" : "full", job, 1 + run);
+    }
+    g_autoptr(GError) error = NULL;
+    char *by[] = {"parallel.tp", NULL};
+    g_autoptr(Report) report = report_new(
+        &(ReportRequest){test_file("keys/results.csv", csv->str), by, NULL, "recompute"}, &error);
+    g_assert_no_error(error);
+    const guint last = report->figures->len - 1;
+    g_assert_cmpstr(figure_name(report->figures->pdata[last - 1]), ==, "step_time_s-by-recompute");
+    g_assert_cmpstr(series_of(report, last, 0, 1)->label, ==, "full");
+    assert_near(series_point(series_of(report, last, 0, 1), 1)->y, 7.5, 1e-12);
+    g_autofree char *findings = joined(report->findings);
+    g_assert_null(strstr(findings, "With layout")); /* it only names the jobs */
 }
 
 static guint count_of(const char *text, const char *part)
@@ -88,8 +150,8 @@ static void test_page_is_one_file(void)
     g_autoptr(cJSON) json = weft_json("report %s", write_study("page"));
     g_assert_cmpfloat(json_number_at(json, "runs", 0), ==, 24);
     g_autofree char *page = test_read(test_path("page/report.html"));
-    g_assert_cmpuint(count_of(page, "src=\"data:image/svg+xml;base64,"), ==, 9);
-    g_assert_cmpuint(count_of(page, "src="), ==, 9);
+    g_assert_cmpuint(count_of(page, "src=\"data:image/svg+xml;base64,"), ==, 10);
+    g_assert_cmpuint(count_of(page, "src="), ==, 10);
     g_assert_cmpuint(count_of(page, "href="), ==, count_of(page, "href=\"#"));
     g_assert_true(strstr(page, "id=\"findings\"") < strstr(page, "id=\"figures\""));
     g_assert_cmpuint(count_of(strstr(page, "id=\"runs\""), "<span class=bar>"), ==, 24);
@@ -197,9 +259,10 @@ static void test_a_figure_for_each_swept_key(void)
     g_autoptr(Report) report = read_report(write_experiment("{}"));
     g_assert_cmpuint(report->figures->len, ==, 2);
     g_assert_cmpstr(figure_name(report->figures->pdata[0]), ==, "busbw_GBps-by-routing");
-    assert_near(series_point(series_of(report, 0, 0, 0), 1)->y, 38, 1e-12);
+    g_assert_cmpstr(series_of(report, 0, 0, 1)->label, ==, "failed 0.1");
+    assert_near(series_point(series_of(report, 0, 0, 1), 1)->y, 36, 1e-12);
     g_autofree char *findings = joined(report->findings);
-    assert_contains(findings, "to 38 GB/s at spray (n = 2)");
+    assert_contains(findings, "most 40 (spray at failed 0)");
 }
 
 static void test_refusals(void)
@@ -231,6 +294,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/report/figures-and-findings-follow-the-data",
                     test_figures_and_findings_follow_the_data);
+    g_test_add_func("/report/findings-are-honest-about-ties", test_findings_are_honest_about_ties);
+    g_test_add_func("/report/keys-that-group-runs", test_keys_that_group_runs);
     g_test_add_func("/report/page-is-one-file", test_page_is_one_file);
     g_test_add_func("/report/missing-runs-and-hostile-names", test_missing_runs_and_hostile_names);
     g_test_add_func("/report/without-gnuplot", test_without_gnuplot);

@@ -97,6 +97,8 @@ static void test_numbers_for_people(void)
     g_assert_cmpstr(interval_text(1.4321, 0.4804).text, ==, "1.43 ± 0.48");
     g_assert_cmpstr(interval_text(3.9512, 0.00469).text, ==, "3.951 ± 0.005");
     g_assert_cmpstr(interval_text(-0.001, 2.5).text, ==, "0.0 ± 2.5");
+    g_assert_cmpstr(interval_text(1.10013, 1e-6).text, ==, "1.100 ± 0.001");
+    g_assert_cmpstr(part_text(0.0000317, 1.1).text, ==, "0.000");
     g_assert_cmpstr(interval_text(12, NAN).text, ==, "12");
 }
 

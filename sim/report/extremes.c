@@ -1,0 +1,85 @@
+#include "report/extremes.h"
+
+#include "report/measures.h"
+#include "report/pairs.h"
+
+#include <math.h>
+
+/* More ties than this are counted, not named. */
+#define TIES_NAMED_MAX 3
+
+typedef struct {
+    char *place;
+    Difference estimate;
+} Reading;
+
+static void reading_clear(void *reading)
+{
+    g_free(((Reading *)reading)->place);
+}
+
+Readings *readings_new(void)
+{
+    Readings *readings = g_array_new(false, false, sizeof(Reading));
+    g_array_set_clear_func(readings, reading_clear);
+    return readings;
+}
+
+void readings_add(Readings *readings, const char *place, Difference estimate)
+{
+    g_array_append_vals(readings, &(Reading){g_strdup(place), estimate}, 1);
+}
+
+static bool tie(const Reading *a, const Reading *b)
+{
+    const double negligible = GAP_NEGLIGIBLE / 100 * fabs(a->estimate.value);
+    return difference_sign(
+               (Difference){a->estimate.value - b->estimate.value,
+                            fmax(hypot(a->estimate.error, b->estimate.error), negligible)}) == 0;
+}
+
+/* Returns how many others tie with it. */
+static guint append_end(GString *text, const Readings *readings, const Reading *end)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint ties = 0;
+    for (guint i = 0; i < readings->len; i++) {
+        const Reading *other = &g_array_index(readings, Reading, i);
+        if (other != end && tie(end, other)) {
+            g_string_append_printf(names, "%s%s", ties++ > 0 ? " and " : "", other->place);
+        }
+    }
+    if (ties > TIES_NAMED_MAX) {
+        g_string_printf(names, "%u others", ties);
+    }
+    const Difference estimate = end->estimate;
+    g_string_append_printf(
+        text, "%s (%s%s%s)",
+        interval_text(estimate.value, estimate.error > 0 ? estimate.error : NAN).text, end->place,
+        ties > 0 ? "; tied with " : "", names->str);
+    return ties;
+}
+
+char *readings_sentence(const Readings *readings, const char *subject)
+{
+    if (readings->len < 2) {
+        return NULL;
+    }
+    const Reading *least = &g_array_index(readings, Reading, 0);
+    const Reading *most = least;
+    for (guint i = 1; i < readings->len; i++) {
+        const Reading *reading = &g_array_index(readings, Reading, i);
+        least = reading->estimate.value < least->estimate.value ? reading : least;
+        most = reading->estimate.value > most->estimate.value ? reading : most;
+    }
+    GString *text = g_string_new(subject);
+    g_string_append(text, ": least is ");
+    guint ties = append_end(text, readings, least);
+    g_string_append(text, ", and most ");
+    ties += append_end(text, readings, most);
+    if (ties == 2 * (readings->len - 1)) {
+        g_string_printf(text, "%s: all %u tie, at about %s", subject, readings->len,
+                        number_text((least->estimate.value + most->estimate.value) / 2).text);
+    }
+    return g_string_free(g_string_append_c(text, '.'), false);
+}
