@@ -16,9 +16,9 @@ static const Param params[] = {
      "One GPU's peak memory bandwidth in TB/s, from its data sheet."},
     {"node.sms", PARAM_INT, FIELD(sms), "132", 1, 1e6, NULL,
      "One GPU's streaming multiprocessors, which a small matrix product cannot all fill."},
-    {"node.matmul_efficiency", PARAM_REAL, FIELD(matmul_efficiency), "0.64", 0.001, 1, NULL,
+    {"node.matmul_efficiency", PARAM_REAL, FIELD(matmul_efficiency), "0.635", 0.001, 1, NULL,
      "The share of the 16-bit peak that large matrix products sustain in training (calibrated)."},
-    {"node.fp8_efficiency", PARAM_REAL, FIELD(fp8_efficiency), "0.61", 0.001, 1, NULL,
+    {"node.fp8_efficiency", PARAM_REAL, FIELD(fp8_efficiency), "0.605", 0.001, 1, NULL,
      "The share of the FP8 peak that large matrix products sustain in training (calibrated)."},
     {"node.attention_efficiency", PARAM_REAL, FIELD(attention_efficiency), "0.64", 0.001, 1, NULL,
      "The share of the 16-bit peak that flash attention sustains on long sequences (a benchmark of "
@@ -56,6 +56,11 @@ double gpu_matmul_s(const Gpu *gpu, const Matmul *matmul)
         ((matmul->fp8 ? 1 : 2) * inputs + fmax(2, matmul->output_bytes) * outputs) /
         memory_bytes_per_s(gpu);
     return time_to_s(gpu->kernel_ps) + fmax(arithmetic_s, memory_s);
+}
+
+double gpu_matmul_waves(const Gpu *gpu, const Matmul *matmul)
+{
+    return matmul->count * matmul->rows * matmul->columns / (gpu->sms * TILE_ELEMENTS);
 }
 
 double gpu_attention_s(const Gpu *gpu, double flops)

@@ -34,6 +34,8 @@ typedef struct {
 } Matmul;
 
 double gpu_matmul_s(const Gpu *gpu, const Matmul *matmul);
+/* How many times its outputs fill all multiprocessors. */
+double gpu_matmul_waves(const Gpu *gpu, const Matmul *matmul);
 
 /* One fused attention kernel. */
 double gpu_attention_s(const Gpu *gpu, double flops);

@@ -3,6 +3,8 @@
 #include "workload/attention.h"
 #include "workload/experts.h"
 
+#include <math.h>
+
 #define LOSS_ALL_REDUCES 3 /* the largest logit, the target's logit and the sum of exponentials */
 #define LOSS_BYTES 4.0
 #define LAYER_TENSORS 4
@@ -33,17 +35,17 @@ static Products products_of(const Tape *tape, double inputs, double outputs, boo
                                         .fp8 = fp8});
 }
 
-/* What a product loses when it is pipelined with its collective, and so runs as one smaller
- * product for each TP rank. */
+/* What a product loses when it is pipelined with its collective, and so runs in pieces: one for
+ * each TP rank, or fewer where they would no longer fill the GPU. */
 static double pipelining_s(const Tape *tape, double inputs, double outputs)
 {
     const Layout *layout = &tape->workload->layout;
     const Gpu *gpu = &tape->workload->gpu;
     const Matmul whole = {layer_tokens(layout), inputs, outputs, 1, layer_is_fp8(layout), 0};
+    const double pieces = fmin(layout->tp, fmax(2, floor(gpu_matmul_waves(gpu, &whole))));
     Matmul piece = whole;
-    piece.rows /= layout->tp;
-    return layout->overlap.tp ? layout->tp * gpu_matmul_s(gpu, &piece) - gpu_matmul_s(gpu, &whole)
-                              : 0;
+    piece.rows /= pieces;
+    return layout->overlap.tp ? pieces * gpu_matmul_s(gpu, &piece) - gpu_matmul_s(gpu, &whole) : 0;
 }
 
 /* Backward, the input is gathered again beside the input's gradient, which is reduced beside the

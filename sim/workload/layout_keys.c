@@ -8,6 +8,7 @@
 /* Of micro-batches x chunks over all stages, which a pipeline's trace spells out one by one. */
 #define MAX_PIPELINE_SLOTS (1 << 20)
 #define MAX_ACTIVATION_ELEMENTS 1e13
+#define DDP_BUCKET_BYTES (25 << 20)
 
 const char *const recompute_names[] = {"none", "selective", "full", NULL};
 static const char *const stack_names[] = {"fused", "unfused", NULL};
@@ -84,7 +85,7 @@ static const Param params[] = {
      "With sharded parameters, how many layers are gathered ahead."},
     {"overlap.bucket_bytes", PARAM_BYTES, FIELD(overlap.bucket_bytes), "auto", 1, 1e15, NULL,
      "Gradient bytes that close a bucket; auto is Megatron-LM's 40 million elements, or a million "
-     "for each DP rank if that is more."},
+     "for each DP rank if that is more, and PyTorch's 25 MiB for a model that is no transformer."},
     {"overlap.bucket_wait_us", PARAM_US, FIELD(overlap.bucket_wait_ps), "0", 0, 1e7, NULL,
      "How long a full bucket waits before it is reduced, as for Horovod's next cycle."},
     {"overlap.priority", PARAM_BOOL, FIELD(overlap.priority), "false", 0, 0, NULL,
@@ -115,8 +116,9 @@ static void fill_habits(Layout *layout, const Model *model)
                                                  layout->sharding == SHARD_GRADIENTS));
     fill(&overlap->pp, layout->schedule != SCHEDULE_1F1B || (fused && layout->vpp > 1));
     if (overlap->bucket_bytes == PARAM_AUTO) {
-        overlap->bucket_bytes = MAX(40, layout_dense_replicas(layout)) * INT64_C(1000000) *
-                                layout_gradient_bytes(layout);
+        const int64_t elements = MAX(40, layout_dense_replicas(layout)) * INT64_C(1000000);
+        overlap->bucket_bytes =
+            transformer ? elements * layout_gradient_bytes(layout) : DDP_BUCKET_BYTES;
     }
 }
 

@@ -69,6 +69,10 @@ static void test_overlap(void)
     assert_less(LLAMA "framework=fsdp node.nics=1", "parallel.shard_size=8", "",
                 "exposed_comm_s.dp");
     assert_less(LLAMA "parallel.tp=8", "overlap.tp=true", "", "exposed_comm_s.tp");
+    assert_less(LLAMA "model=gpt-22b batch.seq_len=2048 parallel.tp=8", "overlap.tp=true", "",
+                "step_time_s");
+    assert_less("model=resnet-50 world_size=32 batch.global=4096", "", "overlap.dp=false",
+                "exposed_comm_s.dp");
     assert_less(LLAMA "parallel.pp=4 parallel.vpp=4", "", "overlap.pp=false", "exposed_comm_s.pp");
     assert_less(LLAMA "parallel.cp=2 recompute=none", "", "parallel.cp_exchange=all-gather",
                 "exposed_comm_s.cp");
