@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "cli/progress.h"
+#include "cli/table_options.h"
 #include "core/file.h"
 #include "core/text.h"
 #include "report/bench_figure.h"
@@ -16,6 +18,7 @@ typedef struct {
     char *max_bytes;
     char *factor;
     char *plot;
+    TablePaths tables;
 } BenchArgs;
 
 static void bench_args_clear(BenchArgs *args)
@@ -25,6 +28,7 @@ static void bench_args_clear(BenchArgs *args)
     g_free(args->max_bytes);
     g_free(args->factor);
     g_free(args->plot);
+    table_paths_clear(&args->tables);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BenchArgs, bench_args_clear)
@@ -39,6 +43,7 @@ static bool parse(char **argv, BenchArgs *args, GError **error)
          "From one size to the next (default 2)", "F"},
         {"plot", 'o', 0, G_OPTION_ARG_FILENAME, &args->plot,
          "Also run each algorithm, and draw bandwidth against size there", "DIR"},
+        TABLE_OPTIONS(args->tables),
         {0}};
     return cli_parse(&bench_command, argv, entries, &args->common, error);
 }
@@ -73,8 +78,10 @@ static Setup *load(const BenchArgs *args, GError **error)
     set_option(document, "--max-bytes", "bench.max_bytes", args->max_bytes);
     set_option(document, "--factor", "bench.factor", args->factor);
     g_autoptr(Setup) setup = setup_new(document, error);
-    return setup != NULL && setup_resolve(setup, SETUP_FOR_BENCH, error) ? g_steal_pointer(&setup)
-                                                                         : NULL;
+    return setup != NULL && tables_prepare(&args->tables, setup, error) &&
+                   setup_resolve(setup, SETUP_FOR_BENCH, error)
+               ? g_steal_pointer(&setup)
+               : NULL;
 }
 
 static void print_heading(const Setup *setup, const cJSON *result)
@@ -85,8 +92,9 @@ static void print_heading(const Setup *setup, const cJSON *result)
     if (setup->bench.groups > 1) {
         printf(" in each of %d groups", setup->bench.groups);
     }
-    printf(", %d GPUs and %d NICs of %g Gb/s a server\n", setup->server.gpus, setup->server.nics,
-           setup->topology.link_gbps);
+    printf(", %d GPU%s and %d NIC%s of %g Gb/s a server\n", setup->server.gpus,
+           setup->server.gpus == 1 ? "" : "s", setup->server.nics,
+           setup->server.nics == 1 ? "" : "s", setup->topology.link_gbps);
     printf("# %s: %s\n#\n", topology_family_names[setup->topology.family],
            json_text_at(result, "fabric.shape", ""));
     printf("#%11s %13s %9s %7s %7s %10s %8s %8s %13s %9s %5s %7s\n", "size", "count", "type",
@@ -147,6 +155,25 @@ static bool plot(const cJSON *result, const char *directory, GError **error)
     return true;
 }
 
+static cJSON *measure(const BenchArgs *args, const Setup *setup, GError **error)
+{
+    Progress progress = progress_start();
+    const RunOptions options = {.threads = (uint32_t)args->common.threads,
+                                .observer = {.progress = progress_packets, .data = &progress},
+                                .tables = &args->tables};
+    g_autoptr(cJSON) result = bench_run(setup, &options, error);
+    if (result != NULL && args->plot != NULL) {
+        cJSON *algorithms = bench_each_algorithm(setup, &options, error);
+        if (algorithms != NULL) {
+            json_put(result, "algorithms", algorithms);
+        } else {
+            g_clear_pointer(&result, cJSON_Delete);
+        }
+    }
+    progress_end(&progress);
+    return g_steal_pointer(&result);
+}
+
 static bool run(char **argv, GError **error)
 {
     g_auto(BenchArgs) args = {0};
@@ -154,21 +181,12 @@ static bool run(char **argv, GError **error)
     if (setup == NULL || (args.plot != NULL && !file_make_directory(args.plot, error))) {
         return false;
     }
-    const RunOptions options = {.threads = (uint32_t)args.common.threads};
-    g_autoptr(cJSON) result = bench_run(setup, &options, error);
+    g_autoptr(cJSON) result = measure(&args, setup, error);
     if (result == NULL) {
         return false;
     }
-    if (args.plot != NULL) {
-        cJSON *algorithms = bench_each_algorithm(setup, &options, error);
-        if (algorithms == NULL) {
-            return false;
-        }
-        json_put(result, "algorithms", algorithms);
-    }
-    for (const cJSON *line = json_at(result, "warnings")->child; line != NULL; line = line->next) {
-        cli_note("%s", line->valuestring);
-    }
+    cli_notes(setup->notes);
+    cli_warnings(result);
     if (args.common.json) {
         cli_print_json(result);
     } else {

@@ -80,6 +80,7 @@ static CollectiveCost build(const Schedule *schedule)
                                   nvlink_hops * edge_hop_ps(schedule, &chain.nvlink);
     CollectiveCost cost = cost_of_run(
         first_chunk_ps + edge_busy_ps(slowest) - edge_chunk_ps(slowest), edge_busy_ps(slowest));
+    cost.streaming = true;
     cost.scale_up_bytes = nvlink_hops > 0 ? chain.nvlink.bytes * lanes : 0;
     if (fabric_hops > 0) {
         cost.nic_bytes = edge_total_bytes(&chain.fabric);

@@ -43,7 +43,8 @@ typedef struct {
     int64_t scale_up_bytes; /* through the busiest GPU's NVLink, one way */
     int64_t fabric_bytes;   /* the sum over the plan's fabric transfers */
     double nic_flows;       /* queue pairs sending at once on a NIC: its weight when shared */
-    /* Every transfer is busy from start to end, as on a ring, so the slowest sets the pace. */
+    /* All transfers run at once as one pipeline, so a probe keeps their chunks and drops their
+     * tails. Otherwise it shrinks `bytes`. */
     bool streaming;
     /* A ring that waits for latency sends in bursts this far apart, so a probe must span several.
      * 0 if it sends without a break. */

@@ -167,6 +167,7 @@ static CollectiveCost build_tree(const Schedule *schedule, bool chains, double l
     CollectiveCost cost =
         cost_of_run(2 * climb_ps(schedule, &tree) + edge_busy_ps(slowest) - edge_chunk_ps(slowest),
                     edge_busy_ps(slowest));
+    cost.streaming = true;
     cost.scale_up_bytes =
         tree.nvlink.bytes * lanes * TREES * (chains ? MIN(layout->largest_domain - 1, 2) : 1);
     if (schedule_spans_domains(schedule)) {

@@ -229,17 +229,29 @@ static void add_warnings(const Bench *bench, cJSON *result)
     }
 }
 
+/* Each size starts at time 0, so only the use of links adds up over a sweep. */
+static bool check_tables(const Setup *setup, const TablePaths *tables, GError **error)
+{
+    const bool over_time = tables != NULL && (tables->flows != NULL || tables->queues != NULL ||
+                                              tables->rates != NULL);
+    return !over_time || bench_next_bytes(&setup->bench, setup->bench.bytes) < 0 ||
+           fail_input(error, "a table of flows, queues or rates is for one size: give bench.bytes "
+                             "(--bytes) and no bench.max_bytes");
+}
+
 cJSON *bench_run(const Setup *setup, const RunOptions *options, GError **error)
 {
     const Stopwatch started = stopwatch_start();
     g_auto(Bench) bench = {0};
-    cJSON *rows = bench_start(&bench, setup, options, error)
+    cJSON *rows = bench_start(&bench, setup, options, error) &&
+                          check_tables(setup, bench.options->tables, error)
                       ? sweep_sizes(&bench, ALGORITHM_AUTO, error)
                       : NULL;
     if (rows == NULL) {
         return NULL;
     }
-    cJSON *result = bench.options->brief ? cJSON_CreateObject() : result_new(setup, "bench");
+    g_autoptr(cJSON) result =
+        bench.options->brief ? cJSON_CreateObject() : result_new(setup, "bench");
     json_put_text(result, "collective", collective_kind_names[setup->bench.collective]);
     json_put_number(result, "ranks", group_size(setup));
     json_put(result, "rows", rows);
@@ -249,8 +261,12 @@ cJSON *bench_run(const Setup *setup, const RunOptions *options, GError **error)
                            bench.packets_represented);
     }
     add_warnings(&bench, result);
+    if (bench.options->tables != NULL &&
+        !tables_write(bench.options->tables, setup, bench.stats, bench.duration_ps, error)) {
+        return NULL;
+    }
     result_finish(result, setup, started);
-    return result;
+    return g_steal_pointer(&result);
 }
 
 cJSON *bench_each_algorithm(const Setup *setup, const RunOptions *options, GError **error)

@@ -96,6 +96,29 @@ static void test_a_key_that_cannot_act_is_reported(void)
     assert_contains(output.err, "tree cannot run all_gather");
 }
 
+/* The time of a deep pipeline of few chunks is mostly its fill, which a probe must keep. */
+static void test_a_sampled_tree_takes_as_long_as_its_packets(void)
+{
+    const char *command = "bench all_reduce -b 64M --set world_size=12 --set node.gpus=1 --set "
+                          "collectives.algorithm=tree";
+    g_autoptr(cJSON) sampled = weft_json("%s", command);
+    g_autoptr(cJSON) packet = weft_json("%s --set fidelity=packet", command);
+    assert_near(row_number(sampled, 0, "time_us"), row_number(packet, 0, "time_us"), 0.01);
+}
+
+static void test_the_tables_of_one_size(void)
+{
+    const char *command = "bench send --set world_size=2 --set node.gpus=1 --set fidelity=packet";
+    g_autoptr(cJSON) result = weft_json("%s -b 1M --flows %s --links %s", command,
+                                        test_path("flows.csv"), test_path("links.csv"));
+    g_autofree char *flows = test_read(test_path("flows.csv"));
+    g_autofree char *links = test_read(test_path("links.csv"));
+    /* Two connections share the message. */
+    assert_contains(flows, ",0,1,524288,");
+    assert_contains(links, ",up,0.4");
+    weft_refuses("is for one size", "%s -b 1M -e 2M --queues %s", command, test_path("queues.csv"));
+}
+
 static void test_bad_input_is_refused(void)
 {
     weft_refuses("did you mean \"all_reduce\"", "bench all_reduse -b 1M --set world_size=8");
@@ -121,6 +144,8 @@ int main(int argc, char **argv)
     g_test_add_func("/bench/table", test_the_table_reads_as_a_log);
     g_test_add_func("/bench/plot", test_the_plot_has_each_algorithm_that_can_run);
     g_test_add_func("/bench/warning", test_a_key_that_cannot_act_is_reported);
+    g_test_add_func("/bench/sampled-tree", test_a_sampled_tree_takes_as_long_as_its_packets);
+    g_test_add_func("/bench/tables", test_the_tables_of_one_size);
     g_test_add_func("/bench/refusals", test_bad_input_is_refused);
     return g_test_run();
 }
