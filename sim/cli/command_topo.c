@@ -84,10 +84,9 @@ static void print_sketch(const Topology *topology)
     }
     for (uint32_t level = top + 1; level-- > 0;) {
         const LevelCount count = count_level(topology, level);
-        const char *role = top == 0     ? "switches"
-                           : level == 0 ? "leaves"
-                           : level == 1 ? "spines"
-                                        : "cores";
+        static const char *const roles[][2] = {
+            {"switch", "switches"}, {"leaf", "leaves"}, {"spine", "spines"}, {"core", "cores"}};
+        const char *role = roles[top == 0 ? 0 : MIN(level, 2) + 1][count.switches != 1];
         printf(count.ports_across > 0 ? "  [#]=[#]=[#]  " : "  [#] [#] [#]  ");
         printf("%s %s, numbered from %u", text_from_count(count.switches).text, role, count.first);
         if (count.ports_across > 0) {

@@ -115,6 +115,12 @@ static bool read_line(List *list, const WordReader *reader, GError **error)
         return fail_input(error, "a link is \"NAME NAME [RATE [DELAY]]\", as in \"h0 leaf0 400Gbps "
                                  "50ns\"");
     }
+    for (uint32_t i = 0; i < width; i++) {
+        const Heading *heading = find_heading(word_at(reader, i));
+        if (heading != NULL && heading->column >= RATE) {
+            return fail_input(error, "a header needs the columns \"from\" and \"to\"");
+        }
+    }
     Edge edge = {.line = reader->line};
     return (width <= RATE || fabric_file_rate(word_at(reader, RATE), 1, &edge.link.gbps, error)) &&
            (width <= DELAY ||

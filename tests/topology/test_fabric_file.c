@@ -129,6 +129,7 @@ static void test_refusals(void)
     file_refused("a b\nb c\nc a\n", "", "fewer than two hosts");
     file_refused("Our fabric\nh0 a\nh1 a\n", "", "line 1: nothing joins \"our\" to any host");
     file_refused("from,to,gbps\nh0,,50\n", "", "line 2: a link needs the names");
+    file_refused("to,gbps\na,50\n", "", "line 1: a header needs the columns");
     file_refused("from,to,gbps,rate\nh0,a,50,50\n", "", "repeats another");
     file_refused("h0 a\nh1 a\n", "network.rails=true", "not wired by rails");
     fabric_refused("network.topology=file", "network.file is not given");
