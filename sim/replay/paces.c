@@ -6,9 +6,6 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
-/* From here on latency is about a hundredth of a collective, so sizes within a factor of two fare
- * alike. */
-#define LONG_RUN_PS (400 * PS_PER_US)
 /* Estimates are rounded to this, so that bands which differ by less share a class. */
 #define GRAIN 1e-4
 
@@ -71,34 +68,6 @@ static double count_of(const Mean *mean)
 static double scatter_of(const Mean *mean)
 {
     return count_of(mean) * MAX(0, mean->squares / mean->weight - mean_of(mean) * mean_of(mean));
-}
-
-/* All rings load the fabric alike, whatever they compute. */
-static uint64_t family_key(const Roster *roster, uint32_t group, uint32_t action)
-{
-    const RosterComm *comm = roster_comm_of_group(roster, group);
-    const AlgorithmKind algorithm = roster->groups[group].costs[action].algorithm;
-    const uint64_t kind =
-        algorithm == ALGORITHM_RING ? 0 : roster_action(roster, group, action)->op->collective;
-    return hash_mix((uint64_t)comm->job << 32 | (uint64_t)comm->source->dimension << 16 |
-                    (uint64_t)algorithm << 8 | kind);
-}
-
-uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action)
-{
-    const CollectiveCost *cost = &roster->groups[group].costs[action];
-    const Action *asked = roster_action(roster, group, action);
-    const bool exact =
-        cost->run_ps < LONG_RUN_PS || cost->burst_period_ps > 0 || asked->op->shares != 0;
-    const uint64_t size =
-        exact ? asked->form : g_bit_storage((uint64_t)cost->run_ps) << 8 | cost->protocol;
-    return hash_mix(family_key(roster, group, action) + size) +
-           roster_comm_of_group(roster, group)->source->group_size;
-}
-
-uint64_t situation_key(const Roster *roster, uint32_t group, uint32_t action, Company company)
-{
-    return hash_mix(hash_mix(pattern_key(roster, group, action)) + company);
 }
 
 static uint64_t family_in_company_key(uint64_t family, Company company)

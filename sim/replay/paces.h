@@ -1,20 +1,13 @@
 /* What `sampled` has learnt: the "excess" of each band in each situation, which is its duration in
  * the packet engine over that which sharing NICs alone would give.
  *
- * A situation is a pattern of traffic and its company. The samples of one situation, over all
+ * The samples of one situation, over all
  * bands, make a pool. A band's estimate leans on the pool as far as its own samples scatter from
  * moment to moment, so that chance does not pass for a slow band that all others then wait for. */
 #ifndef WEFT_REPLAY_PACES_H
 #define WEFT_REPLAY_PACES_H
 
-#include "replay/roster.h"
-
-/* What else uses a group's NICs: a bit for each dimension of its job, and one for other jobs. */
-typedef uint32_t Company;
-
-/* Equal for collectives that one probe can stand for. */
-uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action);
-uint64_t situation_key(const Roster *roster, uint32_t group, uint32_t action, Company company);
+#include "replay/situation.h"
 
 typedef struct {
     uint32_t group; /* any of the band */

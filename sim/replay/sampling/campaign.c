@@ -4,22 +4,14 @@
 #include "replay/keymap.h"
 #include "replay/sampling/bands.h"
 
-/* Finding a moment's scenes takes time even where all have been probed. */
-#define MOST_MOMENTS 256
-#define MOST_REFUSALS 24
-/* Shares of the step: a situation that must be seen, and doubt that is not worth a visit. */
-#define MUST_SEE 0.005
-#define NEGLIGIBLE_DOUBT 3e-5
-/* A visit takes a longer stride while it needs less than this share of the packets left. */
-#define CHEAP_SHARE 0.06
-#define LONGEST_STRIDE 3
-/* The moments of the ideal replay give way to those of a replay at measured paces. */
+#include <math.h>
+
+/* The moments of one pass give way to those of the next. */
 #define EARLIER_PASS_WEIGHT 0.2
 
 static void venture_free(gpointer venture)
 {
     probe_free(((Venture *)venture)->probe);
-    g_free(((Venture *)venture)->stakes);
     g_free(venture);
 }
 
@@ -38,6 +30,7 @@ Campaign *campaign_new(const Roster *roster, const Classes *ideal_classes, GErro
                    .moments = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
                    .ventures = g_ptr_array_new_with_free_func(venture_free),
                    .by_signature = keymap_new(NULL),
+                   .spreads = keymap_new(g_free),
                    .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting))};
     campaign->finder = scene_finder_new(roster, campaign->bands);
     return campaign;
@@ -50,6 +43,7 @@ void campaign_free(Campaign *campaign)
     }
     g_array_unref(campaign->sightings);
     g_hash_table_unref(campaign->by_signature);
+    g_hash_table_unref(campaign->spreads);
     g_ptr_array_unref(campaign->ventures);
     g_ptr_array_unref(campaign->moments);
     g_ptr_array_unref(campaign->surveys);
@@ -59,47 +53,67 @@ void campaign_free(Campaign *campaign)
     g_free(campaign);
 }
 
-/* Adds a venture for each scene of a new kind, and returns the packets that those need. */
-static double add_ventures(Campaign *campaign, const Survey *survey, const GPtrArray *scenes)
+Quote campaign_quote(const Campaign *campaign, const GPtrArray *scenes)
 {
-    double packets = 0;
+    g_autoptr(GHashTable) counted = keymap_new(NULL);
+    Quote quote = {0};
     for (guint i = 0; i < scenes->len; i++) {
-        const Scene *scene = scenes->pdata[i];
-        if (keymap_get(campaign->by_signature, scene->signature) == NULL) {
-            Venture *venture =
-                keymap_put(campaign->by_signature, scene->signature, g_new(Venture, 1));
-            *venture = (Venture){probe_new(survey, scene), scene->part_count,
-                                 g_new0(double, scene->part_count)};
-            g_ptr_array_add(campaign->ventures, venture);
-            packets += probe_next_packets(venture->probe, 0);
+        Scene *scene = scenes->pdata[i];
+        if (keymap_get(campaign->by_signature, scene->signature) == NULL &&
+            keymap_get(counted, scene->signature) == NULL) {
+            Probe *probe =
+                probe_new(campaign_survey(campaign), keymap_put(counted, scene->signature, scene));
+            quote = (Quote){quote.packets + probe_next_packets(probe, 0), scene->signature};
+            probe_free(probe);
         }
     }
-    return packets;
+    return quote;
 }
 
-static gboolean is_unvisited(G_GNUC_UNUSED gpointer signature, gpointer venture,
-                             G_GNUC_UNUSED gpointer data)
+static Reading reading_of(const Sighting *sighting, const Actor *actor)
 {
-    return !probe_visited(((Venture *)venture)->probe);
+    return probe_reading(sighting->venture->probe, actor,
+                         survey_spell(sighting->survey, actor->spell));
 }
 
-/* Takes the scenes. */
-static bool visit_moment(Campaign *campaign, Survey *survey, GPtrArray *scenes, GError **error)
+static void note_seen(Campaign *campaign, const Sighting *sighting, const Actor *actor)
 {
-    g_ptr_array_add(campaign->moments, scenes);
+    Survey *survey = campaign_survey(campaign);
+    survey_note_seen(survey, actor->spell);
+    const uint64_t family = survey_situation(survey, actor->spell)->family;
+    double *spread = keymap_get(campaign->spreads, family);
+    if (spread == NULL) {
+        spread = keymap_put(campaign->spreads, family, g_new0(double, 1));
+    }
+    *spread = fmax(*spread, fmin(1, fabs(1 - 1 / reading_of(sighting, actor).excess)));
+}
+
+double campaign_spread(const Campaign *campaign, uint64_t family)
+{
+    const double *spread = keymap_get(campaign->spreads, family);
+    return spread != NULL ? *spread : 1;
+}
+
+bool campaign_visit(Campaign *campaign, const Moment *moment, GPtrArray *scenes, GError **error)
+{
+    Survey *survey = campaign_survey(campaign);
+    survey_accept(survey, moment);
+    g_ptr_array_add(campaign->moments, g_ptr_array_ref(scenes));
     for (guint i = 0; i < scenes->len; i++) {
         const Scene *scene = scenes->pdata[i];
-        const Sighting sighting = {survey, scene,
-                                   keymap_get(campaign->by_signature, scene->signature),
-                                   campaign->moments->len, 0};
-        Probe *probe = sighting.venture->probe;
-        if (!probe_visited(probe) &&
-            !probe_visit(probe, campaign->network, 0, &campaign->packets, error)) {
-            return false;
+        Venture *venture = keymap_get(campaign->by_signature, scene->signature);
+        if (venture == NULL) {
+            venture = keymap_put(campaign->by_signature, scene->signature, g_new(Venture, 1));
+            *venture = (Venture){.probe = probe_new(survey, scene)};
+            g_ptr_array_add(campaign->ventures, venture);
+            if (!probe_visit(venture->probe, campaign->network, 0, &campaign->packets, error)) {
+                return false;
+            }
         }
+        const Sighting sighting = {survey, scene, venture, campaign->moments->len, 0};
         g_array_append_val(campaign->sightings, sighting);
         for (guint index = 0; index < scene->actors->len; index++) {
-            survey_note_seen(survey, g_array_index(scene->actors, Actor, index).spell);
+            note_seen(campaign, &sighting, &g_array_index(scene->actors, Actor, index));
         }
     }
     return true;
@@ -107,11 +121,14 @@ static bool visit_moment(Campaign *campaign, Survey *survey, GPtrArray *scenes, 
 
 static double draw_density(const Sighting *sighting)
 {
+    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     const Actor *actors = (const Actor *)sighting->scene->actors->data;
     double density = 0;
     for (guint index = 0; index < sighting->scene->actors->len; index++) {
-        if (index == 0 || actors[index].cohort != actors[index - 1].cohort) {
-            density += survey_draw_density(sighting->survey, actors[index].spell);
+        const uint32_t spell = actors[index].spell;
+        if ((index == 0 || spell != actors[index - 1].spell) &&
+            g_hash_table_add(counted, GUINT_TO_POINTER(spell))) {
+            density += survey_draw_density(sighting->survey, spell);
         }
     }
     return density;
@@ -122,7 +139,7 @@ static double work_of(const Sighting *sighting, const Actor *actor)
     return sighting->stands_for_ps / survey_spell(sighting->survey, actor->spell)->slowness;
 }
 
-/* Shares out each situation's importance among the parts that show it. */
+/* Shares out each situation's importance among the sightings that show it. */
 static void place_stakes(Campaign *campaign, const Survey *survey)
 {
     g_autoptr(GHashTable) numbers = keymap_new(NULL);
@@ -132,7 +149,7 @@ static void place_stakes(Campaign *campaign, const Survey *survey)
     }
     for (guint i = 0; i < campaign->ventures->len; i++) {
         Venture *venture = campaign->ventures->pdata[i];
-        memset(venture->stakes, 0, venture->part_count * sizeof(double));
+        *venture = (Venture){.probe = venture->probe};
     }
     g_autofree double *totals_ps = g_new0(double, survey->situations->len + 1);
     for (int round = 0; round < 2; round++) {
@@ -145,104 +162,28 @@ static void place_stakes(Campaign *campaign, const Survey *survey)
                 if (round == 0) {
                     totals_ps[number] += work_of(sighting, actor);
                 } else if (number > 0) {
-                    sighting->venture->stakes[actor->part] +=
+                    const double stake =
                         g_array_index(survey->situations, Situation, number - 1).importance *
                         work_of(sighting, actor) / totals_ps[number];
+                    sighting->venture->stake += stake;
+                    sighting->venture->doubt += stake * reading_of(sighting, actor).doubt;
                 }
             }
         }
     }
 }
 
-static void weigh_sightings(Campaign *campaign, const Survey *survey)
+void campaign_weigh(Campaign *campaign)
 {
+    const Survey *survey = campaign_survey(campaign);
     for (guint i = 0; i < campaign->sightings->len; i++) {
         Sighting *sighting = &g_array_index(campaign->sightings, Sighting, i);
-        sighting->stands_for_ps = sighting->survey == survey
-                                      ? 1 / draw_density(sighting)
-                                      : sighting->stands_for_ps * EARLIER_PASS_WEIGHT;
+        guint pass = 0;
+        g_ptr_array_find(campaign->surveys, sighting->survey, &pass);
+        sighting->stands_for_ps =
+            pow(EARLIER_PASS_WEIGHT, campaign->surveys->len - 1 - pass) / draw_density(sighting);
     }
     place_stakes(campaign, survey);
-}
-
-static bool must_see(const Campaign *campaign, const Situation *situation)
-{
-    bool seen = false;
-    for (guint pass = 0; pass < campaign->surveys->len; pass++) {
-        const GArray *situations = ((const Survey *)campaign->surveys->pdata[pass])->situations;
-        for (guint i = 0; i < situations->len; i++) {
-            const Situation *other = &g_array_index(situations, Situation, i);
-            seen |= other->key == situation->key && other->moments > 0;
-        }
-    }
-    return !seen && situation->importance >= MUST_SEE;
-}
-
-bool campaign_explore(Campaign *campaign, Survey *survey, double packets, double most_packets,
-                      GError **error)
-{
-    g_ptr_array_add(campaign->surveys, survey);
-    Moment moment;
-    for (uint32_t refusals = 0; survey->moments < MOST_MOMENTS && refusals < MOST_REFUSALS &&
-                                survey_next_moment(survey, &moment);) {
-        g_autoptr(GPtrArray) scenes = scenes_of_moment(campaign->finder, survey, &moment);
-        const guint known = campaign->ventures->len;
-        const double needed = add_ventures(campaign, survey, scenes);
-        const double limit =
-            must_see(campaign, survey_situation(survey, moment.spell)) ? most_packets : packets;
-        if (needed > 0 && known > 0 && (double)campaign->packets + needed > limit) {
-            g_hash_table_foreach_remove(campaign->by_signature, is_unvisited, NULL);
-            g_ptr_array_set_size(campaign->ventures, (gint)known);
-            survey_stratum(survey, moment.spell)->closed = true;
-            refusals++;
-            continue;
-        }
-        survey_accept(survey, &moment);
-        if (!visit_moment(campaign, survey, g_steal_pointer(&scenes), error)) {
-            return false;
-        }
-    }
-    weigh_sightings(campaign, survey);
-    return true;
-}
-
-static double doubt_at_stake(const Venture *venture)
-{
-    double doubt = 0;
-    for (uint32_t part = 0; part < venture->part_count; part++) {
-        doubt += venture->stakes[part] * probe_reading(venture->probe, part).doubt;
-    }
-    return doubt;
-}
-
-bool campaign_refine(Campaign *campaign, double packets, bool *changed, GError **error)
-{
-    for (;;) {
-        const double left = packets - (double)campaign->packets;
-        Probe *best = NULL;
-        double best_worth = 0;
-        for (guint i = 0; i < campaign->ventures->len; i++) {
-            const Venture *venture = campaign->ventures->pdata[i];
-            const double doubt = doubt_at_stake(venture);
-            const double needed = probe_next_packets(venture->probe, 1);
-            if (doubt > NEGLIGIBLE_DOUBT && needed <= left && doubt / needed > best_worth) {
-                best = venture->probe;
-                best_worth = doubt / needed;
-            }
-        }
-        if (best == NULL) {
-            return true;
-        }
-        int stride = 1;
-        while (stride < LONGEST_STRIDE &&
-               probe_next_packets(best, stride + 1) < CHEAP_SHARE * left) {
-            stride++;
-        }
-        *changed = true;
-        if (!probe_visit(best, campaign->network, stride, &campaign->packets, error)) {
-            return false;
-        }
-    }
 }
 
 /* A band that spans several scenes of a moment goes at the pace of the slowest. */
@@ -252,7 +193,7 @@ static void add_samples(const Campaign *campaign, const Sighting *sighting, GHas
     for (guint index = 0; index < sighting->scene->actors->len; index++) {
         const Actor *actor = &g_array_index(sighting->scene->actors, Actor, index);
         const Spell *spell = survey_spell(sighting->survey, actor->spell);
-        const Reading reading = probe_reading(sighting->venture->probe, actor->part);
+        const Reading reading = reading_of(sighting, actor);
         const PaceSample sample = {
             actor->group,   spell->action, spell->company,          sighting->moment,
             reading.excess, reading.doubt, work_of(sighting, actor)};

@@ -1,4 +1,4 @@
-/* Spends packets on the moments of one replay after another, and keeps what was seen.
+/* Visits moments of one replay after another, and keeps what was seen.
  *
  * A moment is drawn for one stratum and shows others in passing. Each sighting is weighted by one
  * over the density of all draws that could have brought it (the balance heuristic of multiple
@@ -8,11 +8,11 @@
 
 #include "replay/sampling/probe.h"
 
-/* A probe, and for each part the share of the step that hangs on it. */
+/* A probe, with two shares of the step: what hangs on it, and what its doubt leaves open. */
 typedef struct {
     Probe *probe;
-    uint32_t part_count;
-    double *stakes;
+    double stake;
+    double doubt;
 } Venture;
 
 /* A scene at one moment. */
@@ -29,11 +29,12 @@ typedef struct {
     uint32_t *bands;
     SceneFinder *finder;
     Network *network;
-    GPtrArray *surveys;  /* Survey, a pass each */
+    GPtrArray *surveys;  /* Survey, a pass each; moments are drawn from the last */
     GPtrArray *moments;  /* GPtrArray of Scene */
     GPtrArray *ventures; /* Venture */
     GHashTable *by_signature;
-    GArray *sightings; /* Sighting */
+    GHashTable *spreads; /* double, by family */
+    GArray *sightings;   /* Sighting */
     int64_t packets;
 } Campaign;
 
@@ -41,14 +42,28 @@ Campaign *campaign_new(const Roster *roster, const Classes *ideal_classes, GErro
 void campaign_free(Campaign *campaign);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Campaign, campaign_free)
 
-/* Takes the survey, and visits its moments until the campaign has simulated `packets`. For a
- * situation that matters and has never been seen it goes on to `most_packets`. */
-bool campaign_explore(Campaign *campaign, Survey *survey, double packets, double most_packets,
-                      GError **error);
+static inline Survey *campaign_survey(const Campaign *campaign)
+{
+    return campaign->surveys->pdata[campaign->surveys->len - 1];
+}
 
-/* Visits again where doubt weighs most, until it is negligible or `packets` have been simulated.
- * Sets `changed` if it visited any. */
-bool campaign_refine(Campaign *campaign, double packets, bool *changed, GError **error);
+/* What a visit to the scenes of a moment would take. */
+typedef struct {
+    double packets;
+    uint64_t signature; /* of a scene that has no probe yet; the quote holds while that is so */
+} Quote;
+
+Quote campaign_quote(const Campaign *campaign, const GPtrArray *scenes);
+
+/* Accepts the moment, keeps a reference to its scenes, and probes those of a new kind. */
+bool campaign_visit(Campaign *campaign, const Moment *moment, GPtrArray *scenes, GError **error);
+
+/* The largest share of a collective's time that the fabric was seen to add in the family; 1 if it
+ * was never seen. */
+double campaign_spread(const Campaign *campaign, uint64_t family);
+
+/* Brings the sightings' weights and the ventures' shares up to date. */
+void campaign_weigh(Campaign *campaign);
 
 Paces *campaign_paces(const Campaign *campaign);
 

@@ -23,6 +23,7 @@ typedef struct {
     double packets; /* of all its actors, run whole */
     double chunks;  /* if it must be cut at a chunk's end, how many it has; else 0 */
     double fewest_chunks;
+    bool steady;
 } CohortFacts;
 
 typedef struct {
@@ -30,6 +31,8 @@ typedef struct {
     double scale; /* of the last take */
     Runs runs;
     Reading reading;
+    double slope;         /* the time that one more picosecond of ideal work takes */
+    double earlier_scale; /* from which the slope was taken */
 } Part;
 
 struct Probe {
@@ -68,8 +71,9 @@ static CohortFacts find_facts(const Roster *roster, uint32_t group, const Spell 
                          .shared_slowness = spell->shared_slowness,
                          .run_ps = (double)cost->run_ps,
                          .busy_ps = (double)MAX(cost->run_ps - (bursts ? 0 : cost->fill_ps), 1),
-                         .fewest_chunks = bursts ? FEWEST_BURSTS : 2};
-    if (cost->streaming) {
+                         .fewest_chunks = bursts ? FEWEST_BURSTS : 2,
+                         .steady = is_steady(cost)};
+    if (cost->streaming && !facts.steady) {
         g_autoptr(TransferPlan) plan = roster_plan(roster, group, spell->action, 1);
         facts.chunks = count_chunks(plan, bursts);
     }
@@ -118,7 +122,8 @@ void probe_free(Probe *probe)
     g_free(probe);
 }
 
-/* Doubles with the window until it is 1, so that two visits always give two sizes. */
+/* Doubles with the window until it is 1, so that two visits always give two sizes. A steady
+ * collective stands for longer ones too, and goes on growing. */
 static double scale_at(const CohortFacts *facts, double window_ps)
 {
     double first = FIRST_WINDOW_PS / (facts->busy_ps * facts->shared_slowness);
@@ -126,13 +131,13 @@ static double scale_at(const CohortFacts *facts, double window_ps)
         first = MAX(2 * round(first * facts->chunks / 2), facts->fewest_chunks) / facts->chunks;
     }
     const double scale = first * window_ps / FIRST_WINDOW_PS;
-    return scale * WHOLE_MARGIN >= 1 ? 1 : scale;
+    return !facts->steady && scale * WHOLE_MARGIN >= 1 ? 1 : scale;
 }
 
 static bool all_whole(const Probe *probe, double window_ps)
 {
     for (uint32_t cohort = 0; cohort < probe->scene->cohort_count; cohort++) {
-        if (scale_at(&probe->cohorts[cohort], window_ps) < 1) {
+        if (probe->cohorts[cohort].steady || scale_at(&probe->cohorts[cohort], window_ps) < 1) {
             return false;
         }
     }
@@ -179,19 +184,18 @@ static Reading read_whole(const CohortFacts *facts, const Runs *runs)
     return (Reading){excess, hypot(unseen, 2 * sqrt(variance / MAX(runs->count - 1, 1)) / mean_ps)};
 }
 
-static Reading read_shortened(const CohortFacts *facts, const Part *before, double scale,
-                              SimTime length_ps, double window_ps)
+/* Congestion control may yet undo or double what the fabric added to the slope, the less so the
+ * longer it has run; and the slope may still be moving. */
+static void read_slope(const CohortFacts *facts, Part *part, double scale, SimTime length_ps,
+                       double window_ps)
 {
-    const double slope_ps =
-        fmax(facts->busy_ps, (double)(length_ps - before->runs.first_ps) / (scale - before->scale));
-    const double whole_ps = fmax(facts->run_ps, (double)length_ps + slope_ps * (1 - scale));
-    const double excess = whole_ps / (facts->run_ps * facts->shared_slowness);
-    /* Congestion control may yet undo or double what the fabric added to the slope, the less so the
-     * longer it has run; and the reading may still be moving. */
-    const double added = fabs(slope_ps - facts->busy_ps * facts->shared_slowness) / whole_ps;
-    const double moved =
-        before->reading.excess > 0 ? fabs(excess - before->reading.excess) / excess : 0;
-    return (Reading){excess, (1 - scale) * (added * sqrt(FIRST_WINDOW_PS / window_ps) + moved) / 2};
+    const double slope = fmax(1, (double)(length_ps - part->runs.first_ps) /
+                                     ((scale - part->scale) * facts->busy_ps));
+    const double added = fabs(slope - facts->shared_slowness) / slope;
+    const double moved = part->slope > 0 ? fabs(slope - part->slope) / slope : added;
+    part->slope = slope;
+    part->earlier_scale = part->scale;
+    part->reading.doubt = (added * FIRST_WINDOW_PS / window_ps + moved) / 2;
 }
 
 static void read_parts(Probe *probe, const Role *roles, const Runs *runs, double window_ps)
@@ -200,10 +204,10 @@ static void read_parts(Probe *probe, const Role *roles, const Runs *runs, double
         Part *part = &probe->parts[index];
         const CohortFacts *facts = &probe->cohorts[part->cohort];
         const double scale = roles[part->cohort].scale;
-        if (scale == 1) {
+        if (scale == 1 && !facts->steady) {
             part->reading = read_whole(facts, &runs[index]);
         } else if (part->scale > 0) {
-            part->reading = read_shortened(facts, part, scale, runs[index].first_ps, window_ps);
+            read_slope(facts, part, scale, runs[index].first_ps, window_ps);
         }
         part->scale = scale;
         part->runs = runs[index];
@@ -232,15 +236,19 @@ static void end_footage(Probe *probe)
     }
 }
 
-/* A lone cohort rests between takes as it does in the step, and keeps its congestion state. */
-static bool run_takes(Probe *probe, Network *network, Take *take, uint32_t count, Runs *runs,
+/* A lone cohort rests between takes as it does in the step, and keeps its congestion state.
+ * Shortened takes share their random choices, so that the slope between two is not that of chance.
+ */
+static bool run_takes(Probe *probe, Network *network, Take *take, double window_ps, Runs *runs,
                       int64_t *packets, GError **error)
 {
     const bool rests = probe->scene->cohort_count == 1;
+    const uint32_t count = takes_at(probe, window_ps);
     for (uint32_t index = 0; index < count; index++) {
         const bool fresh = index == 0 || !rests;
         if (fresh) {
-            network_reset(network, hash_add(probe->scene->signature, probe->takes++));
+            network_reset(network, hash_add(probe->scene->signature,
+                                            all_whole(probe, window_ps) ? ++probe->takes : 0));
         }
         const SimTime start_ps = fresh ? 0 : network_now_ps(network) + probe->rest_ps;
         if (!take_run(take, network, start_ps, runs, error)) {
@@ -274,7 +282,7 @@ static bool run_window(Probe *probe, Network *network, double window_ps, int64_t
     g_autoptr(Take) take = take_new(probe->roster, scene, roles);
     const int64_t packets_before = *packets;
     begin_footage(probe);
-    if (!run_takes(probe, network, take, takes_at(probe, window_ps), runs, packets, error)) {
+    if (!run_takes(probe, network, take, window_ps, runs, packets, error)) {
         return false;
     }
     end_footage(probe);
@@ -299,9 +307,23 @@ bool probe_visited(const Probe *probe)
     return probe->window_ps > 0;
 }
 
-Reading probe_reading(const Probe *probe, uint32_t part)
+Reading probe_reading(const Probe *probe, const Actor *actor, const Spell *spell)
 {
-    return probe->parts[part].reading;
+    const Part *part = &probe->parts[actor->part];
+    const CohortFacts *facts = &probe->cohorts[part->cohort];
+    if (part->scale == 1 && !facts->steady) {
+        return part->reading;
+    }
+    const CollectiveCost *cost = &probe->roster->groups[actor->group].costs[spell->action];
+    const double run_ps = facts->steady ? (double)cost->run_ps : facts->run_ps;
+    const double busy_ps = facts->steady ? (double)(cost->run_ps - cost->fill_ps) : facts->busy_ps;
+    const double done_ps = part->scale * facts->busy_ps;
+    /* What is shorter than both takes goes at the mean pace of the first. */
+    const double reach_ps = fmax(busy_ps, part->earlier_scale * facts->busy_ps);
+    const double whole_ps =
+        ((double)part->runs.first_ps + part->slope * (reach_ps - done_ps)) * busy_ps / reach_ps;
+    return (Reading){fmax(run_ps, whole_ps) / (run_ps * facts->shared_slowness),
+                     (1 - fmin(done_ps, busy_ps) / fmax(done_ps, busy_ps)) * part->reading.doubt};
 }
 
 const Footage *probe_footage(const Probe *probe)

@@ -34,7 +34,8 @@ double probe_next_packets(const Probe *probe, int stride);
 bool probe_visit(Probe *probe, Network *network, int stride, int64_t *packets, GError **error);
 
 bool probe_visited(const Probe *probe);
-Reading probe_reading(const Probe *probe, uint32_t part);
+/* `actor` is of any scene with the same signature, and `spell` is its spell. */
+Reading probe_reading(const Probe *probe, const Actor *actor, const Spell *spell);
 const Footage *probe_footage(const Probe *probe);
 
 #endif

@@ -1,5 +1,6 @@
 #include "replay/sampling/sampled.h"
 
+#include "replay/sampling/spending.h"
 #include "replay/sampling/tally.h"
 
 #include <math.h>
@@ -9,26 +10,24 @@
 /* A step of more packets than this gets at most one in MOST_SHARE. */
 #define SMALL_STEP_PACKETS 1e8
 #define MOST_SHARE 11.0
-/* The budget's shares: for the moments of a pass, and for all of the first. */
-#define EXPLORING_SHARE 0.3
-#define FIRST_PASS_SHARE 0.55
-/* What must be seen may overdraw the budget this many times. */
-#define OVERDRAFT 2.0
-/* A fabric that adds less to a step than this share leaves its moments as they were. */
-#define SECOND_PASS_PENALTY 0.01
-
-typedef struct {
-    double packets;
-    double most_packets;
-} Budget;
+/* The share of the budget that may be gone by the end of each pass. */
+static const double pass_shares[] = {0.35, 0.6, 0.8};
+/* A wide error bar may overdraw the budget this many times. */
+#define OVERDRAFT 3.0
+/* What no number of packets removes, since a fluid has one pace from start to end and its members
+ * start together: shares of a collective's time, and of what the fabric added to it. */
+#define FLUID_ERROR 0.001
+#define FLUID_ERROR_OF_ADDED 0.05
+/* A pass that moves the step by less than this share leaves its moments as they were. */
+#define SETTLED_CHANGE 0.01
 
 static Budget find_budget(const Roster *roster, const Timing *ideal)
 {
     const double asked =
         (double)roster->replay->config->sample_packets * fmax(1, roster->host_count / BUDGET_HOSTS);
-    const double most = fmax(ideal->fabric_packets / MOST_SHARE,
-                             fmin(ideal->fabric_packets, SMALL_STEP_PACKETS / MOST_SHARE));
-    return (Budget){fmin(asked, most), fmin(asked * OVERDRAFT, most)};
+    const double most = fmax(ideal->fabric_packets, SMALL_STEP_PACKETS) / MOST_SHARE;
+    return (Budget){asked, fmin(fmin(asked, most), ideal->fabric_packets),
+                    fmin(asked * OVERDRAFT, most)};
 }
 
 /* A replay at the paces measured so far. */
@@ -66,35 +65,43 @@ static bool pass_run(Pass *pass, const Campaign *campaign, const Code *code, boo
     return pass->timing != NULL;
 }
 
-static double change_of_step(const Timing *timing, const Timing *other, uint32_t job)
+/* Updates `steps_ps`, by job, and returns whether one has moved. */
+static bool steps_moved(const Replay *replay, const Timing *timing, SimTime *steps_ps)
 {
-    return fabs((double)(timing->jobs[job].step_ps - other->jobs[job].step_ps)) /
-           (double)MAX(timing->jobs[job].step_ps, 1);
+    bool moved = false;
+    for (uint32_t job = 0; job < replay->job_count; job++) {
+        const SimTime step_ps = timing->jobs[job].step_ps;
+        moved |= fabs((double)(step_ps - steps_ps[job])) > SETTLED_CHANGE * (double)step_ps;
+        steps_ps[job] = step_ps;
+    }
+    return moved;
 }
 
-/* A situation that was never seen may be off by all that its company and the fabric are thought to
- * add. */
-static double situation_error(const Paces *paces, const Situation *situation)
+/* A situation that was never seen may be off by all that the fabric added anywhere in its family,
+ * and by half of what its company is thought to add. */
+static double situation_error(const Campaign *campaign, const Paces *paces,
+                              const Situation *situation)
 {
     const double error = paces_error(paces, situation->key);
-    if (error >= 0) {
-        return error;
+    if (error < 0) {
+        return campaign_spread(campaign, situation->family) + situation_crowding(situation) / 2;
     }
     const double excess =
         paces_excess(paces, situation->group, situation->action, situation->company);
-    return fabs(excess - 1) / excess + (1 - situation->rank_work_ps / situation->rank_time_ps) / 2;
+    return hypot(error, FLUID_ERROR + FLUID_ERROR_OF_ADDED * fabs(1 - 1 / excess));
 }
 
 /* Errors add up within a dimension, whose situations share their probes' faults, and in quadrature
  * between dimensions. */
-static double step_error(const Survey *survey, const Paces *paces, uint32_t job)
+static double step_error(const Campaign *campaign, const Paces *paces, uint32_t job)
 {
+    const Survey *survey = campaign_survey(campaign);
     double errors[DIMENSION_COUNT] = {0};
     for (guint i = 0; i < survey->situations->len; i++) {
         const Situation *situation = &g_array_index(survey->situations, Situation, i);
         if (situation->comm->job == job) {
             errors[situation->comm->source->dimension] +=
-                situation->importance * situation_error(paces, situation);
+                situation->importance * situation_error(campaign, paces, situation);
         }
     }
     double error = 0;
@@ -104,13 +111,27 @@ static double step_error(const Survey *survey, const Paces *paces, uint32_t job)
     return error;
 }
 
-static bool needs_second_pass(const Replay *replay, const Timing *timing, const Timing *ideal)
+/* Paces decide which collectives meet, and those that meet decide the paces. Leaves the last replay
+ * in `pass`. */
+static bool settle_moments(Campaign *campaign, const Execution *analytic, const Timing *ideal,
+                           const Budget *budget, Pass *pass, GError **error)
 {
-    bool needed = false;
-    for (uint32_t job = 0; job < replay->job_count; job++) {
-        needed |= change_of_step(timing, ideal, job) > SECOND_PASS_PENALTY;
+    const Replay *replay = analytic->roster->replay;
+    g_autofree SimTime *steps_ps = g_new0(SimTime, replay->job_count);
+    steps_moved(replay, ideal, steps_ps);
+    g_ptr_array_add(campaign->surveys, survey_new(analytic, ideal, analytic->classes));
+    for (size_t i = 0; i < G_N_ELEMENTS(pass_shares); i++) {
+        if (!spend(campaign, budget, pass_shares[i], error) ||
+            !pass_run(pass, campaign, analytic->code, false, error)) {
+            return false;
+        }
+        if (!steps_moved(replay, pass->timing, steps_ps)) {
+            break;
+        }
+        g_ptr_array_add(campaign->surveys,
+                        survey_new(&pass->execution, pass->timing, analytic->classes));
     }
-    return needed;
+    return true;
 }
 
 bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sampled, GError **error)
@@ -119,32 +140,23 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     const Budget budget = find_budget(analytic->roster, ideal);
     g_autoptr(Campaign) campaign = campaign_new(analytic->roster, analytic->classes, error);
     g_auto(Pass) pass = {0};
-    bool changed = false;
-    if (campaign == NULL ||
-        !campaign_explore(campaign, survey_new(analytic, ideal, analytic->classes),
-                          EXPLORING_SHARE * budget.packets, budget.most_packets, error) ||
-        !campaign_refine(campaign, FIRST_PASS_SHARE * budget.packets, &changed, error) ||
-        !pass_run(&pass, campaign, analytic->code, false, error)) {
+    if (campaign == NULL || !settle_moments(campaign, analytic, ideal, &budget, &pass, error)) {
         return false;
     }
-    changed = needs_second_pass(replay, pass.timing, ideal);
-    const double second_packets =
-        fmin((double)campaign->packets + EXPLORING_SHARE * budget.packets, budget.packets);
-    if ((changed &&
-         !campaign_explore(campaign, survey_new(&pass.execution, pass.timing, analytic->classes),
-                           second_packets, budget.most_packets, error)) ||
-        !campaign_refine(campaign, budget.packets, &changed, error)) {
+    const guint sightings = campaign->sightings->len;
+    const int64_t packets = campaign->packets;
+    if (!spend(campaign, &budget, 1, error)) {
         return false;
     }
+    const bool changed = campaign->sightings->len > sightings || campaign->packets > packets;
     if ((changed || replay->observer.span != NULL) &&
         !pass_run(&pass, campaign, analytic->code, true, error)) {
         return false;
     }
-    const Survey *survey = campaign->surveys->pdata[campaign->surveys->len - 1];
     *sampled = (Sampled){g_steal_pointer(&pass.timing), g_new(double, replay->job_count),
                          campaign->packets};
     for (uint32_t job = 0; job < replay->job_count; job++) {
-        sampled->step_error[job] = step_error(survey, pass.paces, job);
+        sampled->step_error[job] = step_error(campaign, pass.paces, job);
     }
     if (replay->stats != NULL) {
         tally_statistics(campaign, sampled->timing, replay->stats);

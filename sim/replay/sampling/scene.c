@@ -89,7 +89,7 @@ static Corridor *corridor_of(SceneFinder *finder, const Transfer *transfer)
 
 static const GPtrArray *outline_of(SceneFinder *finder, uint32_t group, uint32_t action)
 {
-    const uint64_t key = hash_add(pattern_key(finder->roster, group, action), group);
+    const uint64_t key = hash_add(probe_key(finder->roster, group, action), group);
     GPtrArray *outline = keymap_get(finder->outlines, key);
     if (outline != NULL) {
         return outline;
@@ -107,32 +107,38 @@ static const GPtrArray *outline_of(SceneFinder *finder, uint32_t group, uint32_t
     return keymap_put(finder->outlines, key, outline);
 }
 
-/* By situation first, so that scenes which lie alike list their actors alike. */
-static gint compare_spells(gconstpointer one, gconstpointer other, gpointer survey)
+/* By what they do, then by cohort and place, so that scenes which lie alike list their actors
+ * alike. */
+static gint compare_actors(gconstpointer one, gconstpointer other)
 {
-    const uint32_t spells[] = {*(const uint32_t *)one, *(const uint32_t *)other};
-    const uint64_t keys[] = {survey_situation(survey, spells[0])->key,
-                             survey_situation(survey, spells[1])->key};
-    if (keys[0] != keys[1]) {
-        return keys[0] < keys[1] ? -1 : 1;
+    const Actor *first = one;
+    const Actor *second = other;
+    if (first->kind != second->kind) {
+        return first->kind < second->kind ? -1 : 1;
     }
-    return survey_spell(survey, spells[0])->group_class <
-                   survey_spell(survey, spells[1])->group_class
-               ? -1
-               : 1;
+    if (first->cohort != second->cohort) {
+        return first->cohort < second->cohort ? -1 : 1;
+    }
+    return first->group < second->group ? -1 : 1;
 }
 
-static GArray *list_actors(const Survey *survey, SimTime at_ps)
+/* Until number_parts, an actor's cohort is named by its lowest group. */
+static GArray *list_actors(const SceneFinder *finder, const Survey *survey, SimTime at_ps)
 {
+    const Roster *roster = finder->roster;
     g_autoptr(GArray) spells = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     survey_spells_at(survey, at_ps, spells);
-    g_array_sort_with_data(spells, compare_spells, (gpointer)survey);
     GArray *actors = g_array_new(FALSE, FALSE, sizeof(Actor));
     for (guint i = 0; i < spells->len; i++) {
-        const uint32_t spell = g_array_index(spells, uint32_t, i);
-        const uint32_t *start = &survey->class_start[survey_spell(survey, spell)->group_class];
+        Actor actor = {.spell = g_array_index(spells, uint32_t, i)};
+        const Spell *spell = survey_spell(survey, actor.spell);
+        const uint32_t *start = &survey->class_start[spell->group_class];
+        const uint32_t first = survey->groups[start[0]];
+        const bool steady = is_steady(&roster->groups[first].costs[spell->action]);
+        actor.kind = probe_key(roster, first, spell->action);
         for (uint32_t at = start[0]; at < start[1]; at++) {
-            const Actor actor = {.group = survey->groups[at], .spell = spell};
+            actor.group = survey->groups[at];
+            actor.cohort = steady ? finder->bands[actor.group] : first;
             g_array_append_val(actors, actor);
         }
     }
@@ -232,8 +238,7 @@ static void sign_scene(SceneFinder *finder, const Survey *survey, Scene *scene)
     for (guint index = 0; index < scene->actors->len; index++) {
         const Actor *actor = &g_array_index(scene->actors, Actor, index);
         const uint32_t action = survey_spell(survey, actor->spell)->action;
-        sign(scene, hash_add(pattern_key(roster, actor->group, action),
-                             roster->groups[actor->group].shape));
+        sign(scene, hash_add(actor->kind, roster->groups[actor->group].shape));
         sign(scene,
              hash_add((uint64_t)actor->cohort << 32 | actor->part,
                       (uint64_t)roster_comm_of_group(roster, actor->group)->source->priority));
@@ -257,12 +262,15 @@ static void sign_scene(SceneFinder *finder, const Survey *survey, Scene *scene)
 
 static void number_parts(SceneFinder *finder, Scene *scene)
 {
+    g_array_sort(scene->actors, compare_actors);
     Actor *actors = (Actor *)scene->actors->data;
     uint32_t first_part = 0;
+    uint32_t cohort_name = UINT32_MAX;
     for (guint index = 0; index < scene->actors->len; index++) {
-        if (index == 0 || actors[index].spell != actors[index - 1].spell) {
+        if (actors[index].cohort != cohort_name || actors[index].spell != actors[index - 1].spell) {
             numbering_restart(&finder->parts);
             first_part = scene->part_count;
+            cohort_name = actors[index].cohort;
             scene->cohort_count++;
         }
         actors[index].cohort = scene->cohort_count - 1;
@@ -274,7 +282,7 @@ static void number_parts(SceneFinder *finder, Scene *scene)
 
 GPtrArray *scenes_of_moment(SceneFinder *finder, const Survey *survey, const Moment *moment)
 {
-    g_autoptr(GArray) actors = list_actors(survey, moment->at_ps);
+    g_autoptr(GArray) actors = list_actors(finder, survey, moment->at_ps);
     g_autofree uint32_t *sets = join_actors(finder, survey, actors);
     g_autofree Scene **scene_of_set = g_new0(Scene *, actors->len + 1);
     GPtrArray *scenes = g_ptr_array_new_with_free_func((GDestroyNotify)scene_free);

@@ -6,9 +6,11 @@
 
 #include "replay/sampling/survey.h"
 
-/* One collective. Those of one spell are a cohort, and start together. Those of one cohort and
- * band are a part, and have one pace. Both are numbered from 0, and a cohort's are adjacent. */
+/* One collective. Those of one spell are a cohort, and start together; of steady ones each band is
+ * a cohort. Those of one cohort and band are a part, and have one pace. Both are numbered from 0,
+ * and a cohort's are adjacent. */
 typedef struct {
+    uint64_t kind; /* its probe_key */
     uint32_t group;
     uint32_t spell;
     uint32_t cohort;

@@ -8,8 +8,6 @@
 /* Communication off the critical path still counts for this share of its time: it slows the
  * compute beside it, and a slower fabric would bring it onto the path. */
 #define HIDDEN_SHARE 0.15
-/* A draw must be worth this share of the step. */
-#define LEAST_GAIN 1e-4
 #define MOST_COVER 12
 #define GOLDEN_RATIO_PART 0.6180339887498949
 
@@ -52,6 +50,7 @@ static void sort_spells(Survey *survey, const Partitioning *ideal)
                                      .group_count = ideal->size[ideal->class_of[group]],
                                      .spells = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
             const Situation situation = {.key = key,
+                                         .family = family_key(survey->roster, group, spell->action),
                                          .comm = comm,
                                          .group = group,
                                          .action = spell->action,
@@ -128,9 +127,10 @@ void survey_free(Survey *survey)
 }
 
 /* An error falls as one over the root of the samples, so one more gains the power 1.5. */
-static double gain_of(const Survey *survey, const Stratum *stratum)
+double survey_gain(const Survey *survey, uint32_t index)
 {
-    if (stratum->closed || stratum->cover >= MOST_COVER) {
+    const Stratum *stratum = &g_array_index(survey->strata, Stratum, index);
+    if (stratum->cover >= MOST_COVER) {
         return 0;
     }
     const Situation *situation = &g_array_index(survey->situations, Situation, stratum->situation);
@@ -139,34 +139,21 @@ static double gain_of(const Survey *survey, const Stratum *stratum)
            (pow(1.0 + situation->moments, -1.5) + share * pow(1 + stratum->cover, -1.5));
 }
 
-bool survey_next_moment(const Survey *survey, Moment *moment)
+Moment survey_next_moment(const Survey *survey, uint32_t index)
 {
-    const Stratum *best = NULL;
-    double best_gain = LEAST_GAIN;
-    for (uint32_t index = 0; index < survey->strata->len; index++) {
-        const Stratum *stratum = &g_array_index(survey->strata, Stratum, index);
-        const double gain = gain_of(survey, stratum);
-        if (gain > best_gain) {
-            best = stratum;
-            best_gain = gain;
-            moment->stratum = index;
-        }
-    }
-    if (best == NULL) {
-        return false;
-    }
+    const Stratum *stratum = &g_array_index(survey->strata, Stratum, index);
     /* Steps of the golden ratio spread any number of draws evenly. */
-    Random random = random_stream(survey->roster->replay->network.seed, "moments", moment->stratum);
+    Random random = random_stream(survey->roster->replay->network.seed, "moments", index);
     double left_ps =
-        fmod(random_unit(&random) + best->draws * GOLDEN_RATIO_PART, 1) * best->group_work_ps;
+        fmod(random_unit(&random) + stratum->draws * GOLDEN_RATIO_PART, 1) * stratum->group_work_ps;
     for (guint i = 0;; i++) {
-        moment->spell = g_array_index(best->spells, uint32_t, i);
-        const Spell *spell = survey_spell(survey, moment->spell);
+        const uint32_t number = g_array_index(stratum->spells, uint32_t, i);
+        const Spell *spell = survey_spell(survey, number);
         const double work_ps = group_work_ps(survey, spell);
-        if (left_ps < work_ps || i + 1 == best->spells->len) {
+        if (left_ps < work_ps || i + 1 == stratum->spells->len) {
             const double offset_ps = left_ps / work_ps * (double)(spell->end_ps - spell->start_ps);
-            moment->at_ps = MIN(spell->start_ps + time_round(offset_ps), spell->end_ps - 1);
-            return true;
+            return (Moment){index, number,
+                            MIN(spell->start_ps + time_round(offset_ps), spell->end_ps - 1)};
         }
         left_ps -= work_ps;
     }

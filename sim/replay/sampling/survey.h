@@ -1,7 +1,7 @@
 /* What one replay spent its time on, and which of its moments to simulate.
  *
- * A stratum is one situation (see paces.h) on one class of the ideal replay: a pipeline stage,
- * mostly. Each draw goes to the stratum where it is worth most, and falls evenly on its work. */
+ * A stratum is one situation (see situation.h) on one class of the ideal replay: a pipeline stage,
+ * mostly. Its draws fall evenly on its work. */
 #ifndef WEFT_REPLAY_SAMPLING_SURVEY_H
 #define WEFT_REPLAY_SAMPLING_SURVEY_H
 
@@ -10,6 +10,7 @@
 
 typedef struct {
     uint64_t key;
+    uint64_t family;
     const RosterComm *comm; /* one that is in it */
     uint32_t group;         /* with the action and the company, an example of it */
     uint32_t action;
@@ -29,7 +30,6 @@ typedef struct {
     double group_work_ps;
     double cover; /* how often each of its groups has been seen */
     uint32_t draws;
-    bool closed;
 } Stratum;
 
 typedef struct {
@@ -54,9 +54,10 @@ typedef struct {
 Survey *survey_new(const Execution *execution, const Timing *timing, const Classes *ideal_classes);
 void survey_free(Survey *survey);
 
-/* False when no draw is worth its trouble. The same moment comes until survey_accept, or until its
- * stratum is closed. */
-bool survey_next_moment(const Survey *survey, Moment *moment);
+/* The share of the step that one more draw would clear up, if the fabric could double a time. */
+double survey_gain(const Survey *survey, uint32_t stratum);
+/* The same moment comes until survey_accept. */
+Moment survey_next_moment(const Survey *survey, uint32_t stratum);
 void survey_accept(Survey *survey, const Moment *moment);
 /* The moment last accepted shows one group in this spell. */
 void survey_note_seen(Survey *survey, uint32_t spell);
@@ -66,6 +67,12 @@ void survey_spells_at(const Survey *survey, SimTime at_ps, GArray *spells);
 
 /* The draws a picosecond that fell on the spell, over all accepted so far. */
 double survey_draw_density(const Survey *survey, uint32_t spell);
+
+/* The share of its time that sharing NICs adds, which the engine may deal out otherwise. */
+static inline double situation_crowding(const Situation *situation)
+{
+    return 1 - situation->rank_work_ps / situation->rank_time_ps;
+}
 
 static inline const Spell *survey_spell(const Survey *survey, uint32_t spell)
 {

@@ -17,14 +17,14 @@ struct Take {
     uint32_t *in_flight; /* by part */
 };
 
-/* A stream keeps its chunks and loses its tail: smaller chunks would wait on latency instead. */
-static void cut_short(TransferPlan *plan, const Role *role)
+/* A stream keeps its chunks and changes their number: smaller ones would wait on latency. */
+static void resize(TransferPlan *plan, const Role *role)
 {
     for (guint i = 0; i < plan->transfers->len; i++) {
         Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
         const int64_t unit_bytes = role->whole_chunks ? transfer->chunk_bytes : 1;
         const int64_t units = llround((double)ceil_div(transfer->bytes, unit_bytes) * role->scale);
-        transfer->bytes = MIN(transfer->bytes, MAX(units, 1) * unit_bytes);
+        transfer->bytes = MAX(units, 1) * unit_bytes;
         transfer->chunk_bytes = MIN(transfer->chunk_bytes, transfer->bytes);
     }
 }
@@ -33,8 +33,8 @@ static TransferPlan *plan_of(const Roster *roster, uint32_t group, const Role *r
 {
     const bool streaming = roster->groups[group].costs[role->action].streaming;
     TransferPlan *plan = roster_plan(roster, group, role->action, streaming ? 1 : role->scale);
-    if (streaming && role->scale < 1) {
-        cut_short(plan, role);
+    if (streaming && role->scale != 1) {
+        resize(plan, role);
     }
     return plan;
 }

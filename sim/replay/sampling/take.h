@@ -8,7 +8,7 @@
 /* What a cohort does. */
 typedef struct {
     uint32_t action;
-    double scale;      /* the share of the collective that is run */
+    double scale;      /* the size that is run, over the real one */
     bool whole_chunks; /* cut it at a chunk's end */
 } Role;
 

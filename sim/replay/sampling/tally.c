@@ -78,12 +78,8 @@ static void copy_series(const Campaign *campaign, NetworkStats *stats)
     double best_stake = -1;
     for (guint i = 0; i < campaign->ventures->len; i++) {
         const Venture *venture = campaign->ventures->pdata[i];
-        double stake = 0;
-        for (uint32_t part = 0; part < venture->part_count; part++) {
-            stake += venture->stakes[part];
-        }
-        best = stake > best_stake ? probe_footage(venture->probe)->stats : best;
-        best_stake = MAX(best_stake, stake);
+        best = venture->stake > best_stake ? probe_footage(venture->probe)->stats : best;
+        best_stake = MAX(best_stake, venture->stake);
     }
     if (best != NULL) {
         g_array_append_vals(stats->queue_series, best->queue_series->data, best->queue_series->len);
