@@ -36,7 +36,7 @@ ALWAYS_INLINE Option option_at(const View *view, uint32_t index)
         const uint32_t port = (uint32_t)(link - view->partition->network->links);
         const MemoEntry *heard = memo_find(&view->partition->memo,
                                            port_key(MEMO_HEARD, port, view->target), view->now_ps);
-        option.wait_ps += heard != NULL ? heard->value : 0;
+        option.wait_ps += heard != NULL ? MIN(heard->value, heard->until_ps - view->now_ps) : 0;
     }
     return option;
 }
@@ -163,8 +163,8 @@ void balance_hear(Partition *partition, const Event *event, SimTime now_ps)
     const uint32_t port = event->channel >> network->rules.channel_shift;
     MemoEntry *heard =
         memo_enter(&partition->memo, port_key(MEMO_HEARD, port, event->exit), now_ps);
-    heard->until_ps = now_ps + network->config.notify_hold_ps;
     heard->value = (SimTime)event->sequence << STAMP_SHIFT;
+    heard->until_ps = now_ps + network->config.notify_hold_ps + heard->value;
     partition->notified_until_ps = MAX(partition->notified_until_ps, heard->until_ps);
 }
 
