@@ -9,7 +9,7 @@
 extern const Command compare_command;
 
 /* Without --all, a long list shows only so many. */
-enum { LISTED_MAX = 20 };
+enum { LISTED_MAX = 20, UNPAIRED_MAX = 4 };
 
 static const char *or_absent(const char *text)
 {
@@ -135,7 +135,7 @@ static void print_pairs(const cJSON *pairs, bool all)
 static void print_unpaired(const cJSON *names, const char *side, bool all)
 {
     int index = 0;
-    for (const cJSON *name = names->child; name != NULL && (all || index < LISTED_MAX);
+    for (const cJSON *name = names->child; name != NULL && (all || index < UNPAIRED_MAX);
          name = name->next) {
         g_autofree char *text = g_strdup(name->valuestring);
         if (index++ == 0) {
@@ -156,6 +156,8 @@ static void print_summary(const cJSON *summary)
     const double error = 100 * json_number_at(summary, "change_ci95", 0);
     if (strcmp(verdict, "same") == 0) {
         printf("\nA and B take the same time");
+    } else if (strcmp(verdict, "tie") == 0 && fabs(change) > error) {
+        printf("\nA and B tie: B's time differs by %+.2f%%, less than the model resolves", change);
     } else if (strcmp(verdict, "tie") == 0) {
         printf("\nA and B tie: B's time differs by %+.2f%%, within the error of %.2f", change,
                error);

@@ -98,6 +98,9 @@ static void print_layouts(const cJSON *plan)
         if (confirmed) {
             columns_number(table, "%.1f%%", 100 * json_number_at(item, "mfu", 0));
         }
+        if (cJSON_IsTrue(json_at(item, "ties_with_fastest")) && *variant == '\0') {
+            columns_text(table, "tie");
+        }
         if (cJSON_IsTrue(json_at(item, "given"))) {
             columns_text(table, "the setup's own%s",
                          cJSON_IsTrue(json_at(item, "fits")) ? "" : "; does not fit");
@@ -113,7 +116,7 @@ static void print_layouts(const cJSON *plan)
 static void print_fabrics(const cJSON *plan)
 {
     g_autoptr(Columns) table = columns_new();
-    columns_headings(table, "Variant|>Cost|>Bisection|>Tokens/s|>+/-|Frontier|Best layout");
+    columns_headings(table, "Variant|>Cost|>Bisection|>Tokens/s|>+/-||Frontier|Best layout");
     for (const cJSON *item = json_at(plan, "fabrics")->child; item != NULL; item = item->next) {
         g_autofree char *layout = layout_text(item);
         columns_end_row(table);
@@ -121,13 +124,20 @@ static void print_fabrics(const cJSON *plan)
         columns_number(table, "%s", count_at(item, "fabric.cost").text);
         columns_number(table, "%.3g", json_number_at(item, "fabric.bisection", 0));
         add_throughput(table, item);
+        columns_text(table, "%s", cJSON_IsTrue(json_at(item, "ties_with_fastest")) ? "tie" : "");
         columns_text(table, "%s", cJSON_IsTrue(json_at(item, "frontier")) ? "yes" : "");
         columns_text(table, "%s", layout);
     }
-    puts("\nCost against throughput (on the frontier, nothing cheaper is as fast)");
+    puts("\nCost against throughput (tie: with the first; on the frontier, nothing cheaper is as "
+         "fast)");
     columns_print(table);
     g_autofree char *fastest = g_strdup(json_text_at(plan, "fastest.variant", ""));
     g_autofree char *cheapest = g_strdup(json_text_at(plan, "cheapest.variant", ""));
+    if (strcmp(fastest, cheapest) == 0) {
+        printf("\nFastest: %s, and nothing cheaper comes within %g%% of it\n", cli_defuse(fastest),
+               100 * json_number_at(plan, "within", 0));
+        return;
+    }
     printf("\nFastest: %s\nCheapest within %g%% of that: %s, for %.0f%% of its cost and %.1f%% of "
            "its throughput\n",
            cli_defuse(fastest), 100 * json_number_at(plan, "within", 0), cli_defuse(cheapest),
@@ -265,7 +275,7 @@ static bool run(char **argv, GError **error)
         print_plan(plan);
     }
     g_autoptr(Figure) figure = plan_figure(plan, "frontier");
-    return (own.output == NULL || json_write(own.output, json_at(plan, "setup"), error)) &&
+    return (own.output == NULL || json_write(own.output, json_at(plan, "short_setup"), error)) &&
            (own.figure == NULL || figure_write(figure, own.figure, error));
 }
 

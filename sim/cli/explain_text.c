@@ -3,12 +3,10 @@
 #include "cli/columns.h"
 #include "cli/progress.h"
 #include "core/text.h"
+#include "study/trials.h"
 
 #include <math.h>
 #include <stdio.h>
-
-/* A change of less than this share of a step is not worth a verdict. */
-#define NEGLIGIBLE 5e-5
 
 void progress_trials(void *data, const char *stage, uint32_t done, uint32_t total)
 {
@@ -73,13 +71,13 @@ static void print_what_ifs(const cJSON *list)
             continue;
         }
         columns_number(table, "%s", text_from_seconds(json_number_at(item, "step_time_s", 0)).text);
-        columns_number(table, "%.2f%%", fabs(gain) < NEGLIGIBLE ? 0 : 100 * gain);
+        columns_number(table, "%.2f%%", fabs(gain) < 5e-5 ? 0 : 100 * gain);
         columns_number(table, "%.2f", 100 * error);
         columns_text(table, "%s",
-                     fabs(gain) < NEGLIGIBLE ? "no change"
-                     : fabs(gain) <= error   ? "within the error"
-                     : gain > 0              ? "faster"
-                                             : "slower");
+                     fabs(gain) < STEP_NEGLIGIBLE ? "no change"
+                     : fabs(gain) <= error        ? "within the error"
+                     : gain > 0                   ? "faster"
+                                                  : "slower");
     }
     puts("\nWhat the step would gain, each from a run of its own");
     columns_print(table);

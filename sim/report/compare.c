@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "report/compare_side.h"
 #include "report/measures.h"
-#include "report/statistics.h"
+#include "report/pairs.h"
 #include "study/result.h"
 
 #include <math.h>
@@ -110,7 +110,7 @@ static void pair_rows(Pairing *pairing)
 
 static const char *verdict_of(Difference change)
 {
-    const int sign = difference_sign(change);
+    const int sign = difference_sign_beyond(change, GAP_NEGLIGIBLE);
     return sign < 0 ? "faster" : sign > 0 ? "slower" : change.value == 0 ? "same" : "tie";
 }
 
@@ -176,7 +176,7 @@ static void describe_pairs(cJSON *json, const Pairing *pairing)
             cJSON_AddItemToArray(pairs, describe_pair(pairing, rows->pdata[i], partner, changes));
         }
     }
-    const PairedDifference paired = paired_difference(changes, 0);
+    const PairedDifference paired = paired_difference(changes, GAP_NEGLIGIBLE);
     json_put_number(summary, "pairs", paired.count);
     put_change(summary, paired.mean);
     json_put_number(summary, "faster", paired.lower);

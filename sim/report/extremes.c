@@ -1,7 +1,7 @@
 #include "report/extremes.h"
 
 #include "report/measures.h"
-#include "report/pairs.h"
+#include "study/trials.h"
 
 #include <math.h>
 
@@ -32,10 +32,9 @@ void readings_add(Readings *readings, const char *place, Difference estimate)
 
 static bool tie(const Reading *a, const Reading *b)
 {
-    const double negligible = GAP_NEGLIGIBLE / 100 * fabs(a->estimate.value);
-    return difference_sign(
-               (Difference){a->estimate.value - b->estimate.value,
-                            fmax(hypot(a->estimate.error, b->estimate.error), negligible)}) == 0;
+    const Difference gap = {a->estimate.value - b->estimate.value,
+                            hypot(a->estimate.error, b->estimate.error)};
+    return difference_sign_beyond(gap, STEP_NEGLIGIBLE * fabs(a->estimate.value)) == 0;
 }
 
 /* Returns how many others tie with it. */

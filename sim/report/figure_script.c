@@ -322,15 +322,18 @@ static void append_series(const Sheet *sheet, const Series *series)
     const guint count = series->points->len;
     const Range slot = slot_of(series);
     const double middle = (slot.low + slot.high) / 2;
+    const bool is_bar = series->mark == MARK_BARS || series->mark == MARK_STACK;
     if (series->mark == MARK_BOX) {
         append_boxes(sheet, series, slot);
+    } else if (!is_bar) {
+        append_errors(sheet, series, middle); /* under the symbols, but over a bar */
     }
     append_rows(sheet, 0, count);
     if (series->mark == MARK_BOX) {
         /* Spread sideways, so that equal values do not hide each other. */
         g_string_append_printf(script, "($1%+g+%g*sin(2.4*$0)):2", middle,
                                (slot.high - slot.low) * 0.3);
-    } else if (series->mark == MARK_BARS || series->mark == MARK_STACK) {
+    } else if (is_bar) {
         g_string_append_printf(script, "1:2:($1%+g):($1%+g):%s:($4+$2)", slot.low, slot.high,
                                scale_is_log(series->panel->spec.y.scale) ? "($4+1e-30)" : "4");
     } else if (series->mark == MARK_SEGMENTS) {
@@ -341,7 +344,9 @@ static void append_series(const Sheet *sheet, const Series *series)
     }
     append_look(sheet, series);
     g_string_append(script, " notitle");
-    append_errors(sheet, series, middle);
+    if (is_bar) {
+        append_errors(sheet, series, middle);
+    }
     if (series->mark == MARK_BARS) {
         append_values(sheet, series, middle);
     }

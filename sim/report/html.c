@@ -30,6 +30,9 @@ static const char style[] =
     "i{print-color-adjust:exact}\n"
     "@media (max-width:40rem){.picture{margin:0 -1rem;overflow-x:auto}.picture.large "
     "img{width:44rem}\n"
+    ".scroll::before{content:'Swipe sideways for more columns.';color:#4a535e;font-size:.8rem}\n"
+    "#runs-table td:first-child{white-space:normal;overflow-wrap:anywhere;min-width:10rem}"
+    ".bar{width:5rem}\n"
     ".picture+figcaption::before{content:'Tap to enlarge. '}}\n"
     "@media print{nav,input{display:none}.scroll{max-height:none;overflow:visible}}\n";
 

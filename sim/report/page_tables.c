@@ -129,14 +129,14 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
             add_gaps(lines, group, rows);
         }
     }
-    g_string_append(
-        page, "<h2 id=\"differences\">Topologies, paired</h2>\n<p class=\"note\">Each pair is "
-              "one setup on two topologies. The mean difference comes with a 95% confidence "
-              "interval, which joins the spread across pairs with the runs' own sampling "
-              "error. A difference within its interval, or under " G_STRINGIFY(
-                  GAP_NEGLIGIBLE) "% of a step, is a tie. "
-                                  "“Tie, or A” means that the mean ties, while A wins some pairs "
-                                  "and loses none.</p>\n");
+    g_string_append_printf(
+        page,
+        "<h2 id=\"differences\">Topologies, paired</h2>\n<p class=\"note\">Each pair is one setup "
+        "on two topologies. The mean difference comes with a 95%% confidence interval, which joins "
+        "the spread across pairs with the runs' own sampling error. A difference within its "
+        "interval, or under %g%% of a step, is a tie. “Tie, or A” means that the mean ties, while "
+        "A wins some pairs and loses none.</p>\n",
+        GAP_NEGLIGIBLE);
     html_table_begin(page, "differences-table", headings);
     g_string_append(page, lines->str);
     html_table_end(page);

@@ -3,13 +3,14 @@
 #define WEFT_REPORT_PAIRS_H
 
 #include "report/statistics.h"
+#include "study/trials.h"
 
 /* The runs of the cases that were run on the most topologies, so that a mean for one
  * topology covers the same workloads as for another. */
 Rows *rows_balanced(const Rows *rows);
 
-/* In per cent of a step. The model does not resolve less, so a smaller gap names no winner. */
-#define GAP_NEGLIGIBLE 0.1
+/* In per cent of a step: a smaller gap names no winner. */
+#define GAP_NEGLIGIBLE (100 * STEP_NEGLIGIBLE)
 
 typedef struct {
     PairedDifference overhead;  /* in points */

@@ -45,6 +45,11 @@ const char *topology_title(const char *name)
     return index < G_N_ELEMENTS(looks) ? looks[index].title : name;
 }
 
+const char *topology_title_at(uint32_t order)
+{
+    return order < G_N_ELEMENTS(looks) ? looks[order].title : NULL;
+}
+
 const Pen *palette_fixed(const char *label)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

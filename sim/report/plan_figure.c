@@ -22,7 +22,10 @@ Figure *plan_figure(const cJSON *plan, const char *name)
     Panel *panel =
         figure_add_panel(figure, &(PanelSpec){.x = {"Fabric cost (relative units)", SCALE_LINEAR},
                                               .y = {unit.label, SCALE_LINEAR}});
-    Series *frontier = panel_series(panel, "frontier", MARK_GUIDE);
+    Series *frontier = panel_series(panel, "Frontier", MARK_GUIDE);
+    for (uint32_t i = 0; topology_title_at(i) != NULL; i++) { /* for the legend's order */
+        panel_series(panel, topology_title_at(i), MARK_POINTS);
+    }
     for (const cJSON *item = json_at(plan, "fabrics")->child; item != NULL; item = item->next) {
         Point point = {.x = json_number_at(item, "fabric.cost", 0),
                        .y = json_number_at(item, "tokens_per_s", 0) / unit.size,

@@ -80,7 +80,7 @@ Difference row_relative_difference(const Row *row, const Row *base, const char *
         100 * hypot(measure_error(row, column), ratio * measure_error(base, column)) / fabs(whole)};
 }
 
-static int sign_beyond(Difference difference, double negligible)
+int difference_sign_beyond(Difference difference, double negligible)
 {
     return difference_sign((Difference){difference.value, fmax(difference.error, negligible)});
 }
@@ -95,8 +95,8 @@ PairedDifference paired_difference(const GArray *differences, double negligible)
         if (isfinite(difference.value)) {
             g_array_append_val(values, difference.value);
             own_errors += difference.error;
-            paired.lower += sign_beyond(difference, negligible) < 0;
-            paired.higher += sign_beyond(difference, negligible) > 0;
+            paired.lower += difference_sign_beyond(difference, negligible) < 0;
+            paired.higher += difference_sign_beyond(difference, negligible) > 0;
         }
     }
     const Summary summary = summarise(values);
@@ -105,6 +105,6 @@ PairedDifference paired_difference(const GArray *differences, double negligible)
     paired.max = summary.max;
     paired.mean = (Difference){
         summary.mean, hypot(summary_interval(summary), own_errors / MAX(summary.count, 1))};
-    paired.sign = sign_beyond(paired.mean, negligible);
+    paired.sign = difference_sign_beyond(paired.mean, negligible);
     return paired;
 }

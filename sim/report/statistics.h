@@ -33,6 +33,8 @@ typedef struct {
 
 /* -1 or 1 where the value lies beyond its error; 0 for a tie. */
 int difference_sign(Difference difference);
+/* The same, but a value no larger than `negligible` ties too. */
+int difference_sign_beyond(Difference difference, double negligible);
 
 /* In the unit that the measure is shown in. */
 Difference row_difference(const Row *row, const Row *base, const char *column);

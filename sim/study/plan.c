@@ -1,6 +1,7 @@
 #include "study/plan.h"
 
 #include "study/plan_ranking.h"
+#include "study/plan_setup.h"
 #include "study/plan_variants.h"
 #include "study/result.h"
 
@@ -14,7 +15,6 @@ typedef struct {
     const Candidate *candidate;
     Trial *trial;
     bool confirmed; /* its trial runs, or has run */
-
     bool best_of_variant;
 } Option;
 
@@ -25,6 +25,7 @@ typedef struct {
     GArray *options;      /* Option */
     LayoutCounts counts;
     const Setup *setup; /* unresolved, of the first variant */
+    const Option *fastest;
 } Plan;
 
 static Option *option_at(const Plan *plan, guint index)
@@ -156,23 +157,34 @@ static const Option *confirm(Plan *plan, GError **error)
     return fastest;
 }
 
-/* A dearer fabric earns its place only by being faster beyond the error. */
+static double cost_of(const Option *option)
+{
+    return measure_of(option, "fabric.cost");
+}
+
+/* By the estimates alone: were error bars to count, one cheap fabric with a wide one would hide
+ * every other. */
 static bool is_on_frontier(const Plan *plan, const Option *option)
 {
-    const double cost = measure_of(option, "fabric.cost");
     for (guint i = 0; i < plan->options->len; i++) {
         const Option *other = option_at(plan, i);
-        const double other_cost = measure_of(other, "fabric.cost");
-        const double error = hypot(result_step_error(option->trial->result),
-                                   result_step_error(other->trial->result));
-        const bool beaten = other_cost < cost
-                                ? throughput_of(other) * (1 + error) >= throughput_of(option)
-                                : other_cost == cost && other < option;
+        const bool beaten =
+            cost_of(other) < cost_of(option)
+                ? throughput_of(other) * (1 + STEP_NEGLIGIBLE) >= throughput_of(option)
+                : cost_of(other) == cost_of(option) && other < option;
         if (other->best_of_variant && beaten) {
             return false;
         }
     }
     return true;
+}
+
+static bool ties(const Option *option, const Option *fastest)
+{
+    const double own = throughput_of(option) / throughput_of(fastest);
+    const double error = hypot(own * result_step_error(option->trial->result),
+                               result_step_error(fastest->trial->result));
+    return option != fastest && fabs(1 - own) <= fmax(error, STEP_NEGLIGIBLE);
 }
 
 static const Option *cheapest_near(const Plan *plan, const Option *fastest)
@@ -182,7 +194,7 @@ static const Option *cheapest_near(const Plan *plan, const Option *fastest)
         const Option *option = option_at(plan, i);
         if (option->best_of_variant &&
             throughput_of(option) >= (1 - plan->request->within) * throughput_of(fastest) &&
-            measure_of(option, "fabric.cost") < measure_of(cheapest, "fabric.cost")) {
+            cost_of(option) < cost_of(cheapest)) {
             cheapest = option;
         }
     }
@@ -210,6 +222,7 @@ static cJSON *describe(const Plan *plan, const Option *option)
             json_put(json, measures[i],
                      cJSON_Duplicate(json_at(option->trial->result, measures[i]), true));
         }
+        cJSON_AddBoolToObject(json, "ties_with_fastest", ties(option, plan->fastest));
         json_put_text(json, "fabric.topology",
                       json_text_at(option->trial->result, "setup.network.topology", ""));
     }
@@ -220,15 +233,15 @@ static cJSON *describe(const Plan *plan, const Option *option)
     return json;
 }
 
-static void note_limits(const Plan *plan, const Option *fastest)
+static void note_rivals(const Plan *plan, const Option *best)
 {
     uint32_t rivals = 0;
     double most = 0;
     for (guint i = 0; i < plan->options->len; i++) {
         const Option *option = option_at(plan, i);
-        const double lead = throughput_of(option) / throughput_of(fastest) - 1;
-        if (!option->confirmed && option->variant == fastest->variant &&
-            lead > result_step_error(fastest->trial->result)) {
+        const double lead = throughput_of(option) / throughput_of(best) - 1;
+        if (!option->confirmed && option->variant == best->variant &&
+            lead > fmax(result_step_error(best->trial->result), STEP_NEGLIGIBLE)) {
             rivals++;
             most = fmax(most, lead);
         }
@@ -240,7 +253,23 @@ static void note_limits(const Plan *plan, const Option *fastest)
                                                      plan->request->confirm + rivals,
                                                      rivals == 1 ? "it" : "them"));
     }
-    const Layout *layout = &fastest->candidate->workload.layout;
+}
+
+static void note_doubt(const Plan *plan, const Option *cheapest)
+{
+    const double error = result_step_error(cheapest->trial->result);
+    const double least = throughput_of(cheapest) * (1 - error) / throughput_of(plan->fastest);
+    if (cheapest != plan->fastest && least < 1 - plan->request->within) {
+        g_ptr_array_add(plan->notes,
+                        g_strdup_printf("within its error, %s may give up as much as %.2g%%: "
+                                        "a larger sampling.packets narrows that",
+                                        cheapest->variant->label, 100 * (1 - least)));
+    }
+}
+
+static void note_batch(const Plan *plan)
+{
+    const Layout *layout = &plan->fastest->candidate->workload.layout;
     const int32_t odd = layout->world_size / (layout->world_size & -layout->world_size);
     if (plan->counts.batch_clash > 0 && layout->global_batch % odd != 0) {
         /* The roundest multiple of the odd factor that stays near the batch. */
@@ -258,10 +287,9 @@ static void note_limits(const Plan *plan, const Option *fastest)
     }
 }
 
-static cJSON *describe_plan(const Plan *plan, const Option *fastest)
+static cJSON *describe_plan(const Plan *plan, const Option *cheapest, const Option *best)
 {
-    const Option *cheapest = cheapest_near(plan, fastest);
-    const Option *best = plan->request->goal == GOAL_CHEAPEST ? cheapest : fastest;
+    const Option *fastest = plan->fastest;
     cJSON *json = cJSON_CreateObject();
     json_put_number(json, "format", RESULT_FORMAT);
     json_put_text(json, "kind", "plan");
@@ -292,6 +320,8 @@ static cJSON *describe_plan(const Plan *plan, const Option *fastest)
         }
     }
     json_put(json, "setup", cJSON_Duplicate(json_at(best->trial->result, "setup"), true));
+    g_autoptr(Document) chosen = trial_document(best->trial, plan->request->document, NULL);
+    json_put(json, "short_setup", plan_short_setup(chosen, json_at(json, "setup")));
     cJSON *notes = cJSON_AddArrayToObject(json, "notes");
     for (guint i = 0; i < plan->notes->len; i++) {
         cJSON_AddItemToArray(notes, cJSON_CreateString(plan->notes->pdata[i]));
@@ -309,13 +339,17 @@ cJSON *plan_search(const PlanRequest *request, GError **error)
     g_autoptr(GArray) options = g_array_new(false, false, sizeof(Option));
     g_array_set_clear_func(options, option_clear);
     Plan plan = {.request = request, .notes = notes, .rankings = rankings, .options = options};
-    const Option *fastest =
+    plan.fastest =
         variants != NULL && rank_variants(&plan, variants, error) ? confirm(&plan, error) : NULL;
-    if (fastest == NULL) {
+    if (plan.fastest == NULL) {
         return NULL;
     }
-    note_limits(&plan, fastest);
-    cJSON *result = describe_plan(&plan, fastest);
+    const Option *cheapest = cheapest_near(&plan, plan.fastest);
+    const Option *best = request->goal == GOAL_CHEAPEST ? cheapest : plan.fastest;
+    note_rivals(&plan, best);
+    note_doubt(&plan, cheapest);
+    note_batch(&plan);
+    cJSON *result = describe_plan(&plan, cheapest, best);
     result_finish(result, plan.setup, started);
     return result;
 }

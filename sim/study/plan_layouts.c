@@ -148,7 +148,6 @@ static void turn_knobs(Search *search, Knob knob)
 static bool list_layouts(Search *search, GError **error)
 {
     Layout *layout = &search->draft.layout;
-
     layout->dp = PARAM_AUTO;
     if (!is_kept(search, KNOB_PP)) {
         layout->first_stage_layers = layout->last_stage_layers = 0;
@@ -191,6 +190,12 @@ void candidate_set_keys(const Candidate *candidate, const Setup *setup, Trial *t
     }
     for (const char *const *key = knob_keys; *key != NULL; key++) {
         g_autoptr(cJSON) value = param_to_json(param_find(&layout_params, *key), layout);
+        g_autoptr(cJSON) before = param_to_json(param_find(&layout_params, *key), own);
+        const bool follows_tp =
+            key == &knob_keys[KNOB_ETP] && own->etp == PARAM_AUTO && layout->etp == layout->tp;
+        if (follows_tp || cJSON_Compare(value, before, true)) {
+            continue;
+        }
         if (cJSON_IsString(value)) {
             trial_set(trial, "%s=%s", *key, value->valuestring);
         } else {

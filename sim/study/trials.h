@@ -37,6 +37,9 @@ cJSON *trial_sets_json(const Trial *trial);
 /* Runs each Trial of the array. One that fails does not stop the others. */
 void trials_run(const Crew *crew, const char *stage, const Document *document, GPtrArray *trials);
 
+/* The model does not resolve a smaller share of a step, so no verdict rests on one. */
+#define STEP_NEGLIGIBLE 1e-3
+
 /* The half-width of a step time's 95% interval, over that time. Only the exposed part of a step
  * is estimated, so the overhead's interval gives it. */
 static inline double step_relative_error(double overhead, double overhead_ci95)

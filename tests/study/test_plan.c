@@ -29,6 +29,11 @@ static void test_best_is_that_of_a_full_search(void)
     g_autoptr(cJSON) run = weft_json("run %s", test_path("best.json"));
     g_assert_cmpfloat(json_number_at(run, "step_time_s", 0), ==,
                       json_number_at(plan, "best.step_time_s", -1));
+    /* The saved setup pins no shape and no DP, so it takes a change of either. */
+    cJSON_Delete(
+        weft_json("run %s --set network.topology=hyperx --set world_size=24 --set batch.global=48",
+                  test_path("best.json")));
+    g_assert_null(json_at(plan, "short_setup.network"));
     g_autoptr(cJSON) threaded = weft_json("plan " JOB " --top 4 --jobs 3");
     g_autofree char *one = timeless(plan);
     g_autofree char *three = timeless(threaded);
@@ -113,6 +118,23 @@ static void test_frontier_and_cheapest(void)
     assert_contains(svg, "Fabric cost");
 }
 
+/* Few packets leave wide error bars, which must not push a faster fabric off the frontier. */
+static void test_frontier_on_packets(void)
+{
+    g_autoptr(cJSON) plan = weft_json(
+        "plan " SMALL "--set fidelity=sampled --set sampling.packets=30000 --set world_size=64 "
+        "--set batch.global=64 --set placement=random --keep-layout --goal cheapest "
+        "--vary network.oversubscription=1,4,8");
+    const cJSON *fabrics = json_at(plan, "fabrics");
+    g_assert_cmpfloat(json_number_at(plan, "fastest.fabric.bisection", 0), ==, 1);
+    g_assert_true(cJSON_IsTrue(json_at(plan, "fastest.frontier")));
+    g_assert_true(cJSON_IsTrue(json_at(plan, "best.frontier")));
+    for (const cJSON *item = fabrics->child; item != NULL; item = item->next) {
+        g_assert_cmpfloat(json_number_at(item, "step_time_s", 0), >=,
+                          0.999 * json_number_at(item, "analytic_step_time_s", 1e9));
+    }
+}
+
 static void test_refusals_and_hints(void)
 {
     weft_refuses("model is missing", "plan --set world_size=8");
@@ -137,6 +159,7 @@ int main(int argc, char **argv)
     g_test_add_func("/plan/set-keeps-a-key-and-a-file-only-competes",
                     test_set_keeps_a_key_and_a_file_only_competes);
     g_test_add_func("/plan/frontier-and-cheapest", test_frontier_and_cheapest);
+    g_test_add_func("/plan/frontier-on-packets", test_frontier_on_packets);
     g_test_add_func("/plan/refusals-and-hints", test_refusals_and_hints);
     return g_test_run();
 }
