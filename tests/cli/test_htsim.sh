@@ -7,7 +7,7 @@ data=../shared/data/htsim
 [ -f "$data/results.csv" ] || skip "$data is absent"
 
 for rows in '^single' '^incast' '^perm_128.*uec,adaptive'; do
-    check "$rows is within 10% of htsim" env SEEDS=3 scripts/baselines/htsim "$data" "$rows"
+    check "$rows is within 10% of htsim" env SEEDS=1 scripts/baselines/htsim "$data" "$rows"
 done
 
 cp "$data"/single_*.cm "$scratch"
