@@ -115,6 +115,7 @@ static void test_faulty_lines(void)
         {"block 2", "block 3", "the number must be 2"},
         {"group 2 3", "group 2", "the group has 1 ranks"},
         {"group 2 3", "group 1 3", "lists rank 1 twice"},
+        {"members 0-3", "members 0-3\nprogram 1 events=4194303", "together pass the limit"},
         {"members 0-3", "members 0-2", "rank 3 is among the members of no program"},
         {"members 0-3", "members 0-3 2", "rank 2 has a program already"},
         {"0.25 0.75", "0.25 0.5", "add up to 1"},

@@ -203,8 +203,8 @@ static bool read_row(Lines *lines, AicbRow *row, GError **error)
     const int64_t max_ns = IMPORT_MAX_PS / PS_PER_NS;
     int64_t dependency = 0;
     row->name = words[0];
-    if (!lines_number(lines, words[1], "the dependency", -1, -1, &dependency, error)) {
-        return false;
+    if (!text_to_int64(words[1], &dependency) || dependency != -1) {
+        return lines_fail(lines, error, "the dependency is \"%.40s\", but must be -1", words[1]);
     }
     for (AicbSlot slot = 0; slot < SLOT_COUNT; slot++) {
         const char **field = words + 2 + 3 * slot;

@@ -8,7 +8,7 @@
 
 /* Of the members of all groups together, since a few bytes of text can name millions. */
 #define MAX_MEMBERS (1 << 26)
-#define MAX_EVENTS (1 << 24)
+#define MAX_EVENTS (1 << 22)
 #define NO_PROGRAM UINT32_MAX
 #define PRESET_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
 
@@ -20,6 +20,7 @@ typedef struct {
     Trace *trace;
     const char *name; /* what follows this line's "|" */
     int64_t members;
+    int64_t events;
     bool has_step;
     bool has_memory;
     bool ended;
@@ -263,6 +264,11 @@ static bool read_program(Parser *parser, GError **error)
     if (!open_section(parser, SECTION_PROGRAM, parser->trace->programs, error) ||
         !read_fields(parser, &(Field){"events", false, MAX_EVENTS, &events, NULL}, 1, error)) {
         return false;
+    }
+    parser->events += events;
+    if (parser->events > MAX_EVENTS) {
+        return lines_fail(&parser->lines, error,
+                          "all programs together pass the limit of %d events", MAX_EVENTS);
     }
     parser->program = (Program){.name = parser->name == NULL ? "program" : parser->name,
                                 .event_count = (uint32_t)events};
