@@ -3,10 +3,22 @@
 FUZZ_SOURCES := $(sort $(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_HARNESS := $(sort $(wildcard tests/fuzz/harness*.c))
 
+FLAGS_fuzz += -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt
+
+# VARIANT=fuzz-quick, for CI, instruments only the parsers and takes the rest from the plain build.
+FLAGS_fuzz-quick := $(FLAGS_fuzz) -O0
+PARSER_SOURCES := $(sort $(wildcard sim/workload/import/*.c \
+	$(addprefix sim/core/,csv.c json.c param.c text.c) \
+	$(addprefix sim/topology/,edge_list.c fabric_file.c link_name.c simai_topology.c words.c) \
+	$(addprefix sim/study/,axis.c document.c matrix_read.c setup.c study_file.c) \
+	$(addprefix sim/study/validation/,measurement.c nccl_log.c) sim/report/dataset.c))
+FUZZ_LIBRARY := $(if $(filter fuzz-quick,$(VARIANT)),\
+	$(call objects,$(PARSER_SOURCES)) build/libweft.a,$(BUILD)/libweft.a)
+
 .PHONY: fuzzers
 fuzzers: $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(FUZZ_SOURCES))
 
-$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(call objects,$(FUZZ_HARNESS)) $(BUILD)/libweft.a
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(call objects,$(FUZZ_HARNESS)) $(FUZZ_LIBRARY)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 -include $(patsubst %.o,%.d,$(call objects,$(FUZZ_SOURCES) $(FUZZ_HARNESS)))
