@@ -1,6 +1,7 @@
 #include "cli/validation_text.h"
 
 #include "core/text.h"
+#include "study/validation/errors.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,9 +18,16 @@ static int name_width(const cJSON *first, const char *field)
 {
     size_t width = strlen("16 MiB and up");
     for (const cJSON *item = first; item != NULL; item = item->next) {
-        width = MAX(width, strlen(json_text_at(item, field, "")));
+        width = MAX(width, (size_t)g_utf8_strlen(json_text_at(item, field, ""), -1));
     }
     return (int)MIN(width, WIDEST_NAME);
+}
+
+/* On one line, and padded by characters rather than bytes. */
+static void add_name(GString *out, const char *name, int width)
+{
+    g_autofree char *line = g_strdelimit(g_strdup(name), "\n\t", ' ');
+    g_string_append_printf(out, "%s%*s", line, (int)MAX(0, width - g_utf8_strlen(line, -1)), "");
 }
 
 static void add_time(GString *out, double value, int decimals)
@@ -33,7 +41,7 @@ static void add_time(GString *out, double value, int decimals)
 
 static void add_row(GString *out, const cJSON *row, int width, bool training)
 {
-    g_string_append_printf(out, "%-*s", width, json_text_at(row, "case", ""));
+    add_name(out, json_text_at(row, "case", ""), width);
     if (!training) {
         g_string_append_printf(out, " %10s", text_from_bytes(json_number_at(row, "bytes", 0)).text);
     }
@@ -74,8 +82,8 @@ static void add_rows(GString *out, const char *heading, const cJSON *first, bool
 static void add_errors(GString *out, const char *name, int width, const cJSON *errors)
 {
     if (json_number_at(errors, "count", 0) > 0) {
-        g_string_append_printf(out, "%-*s %6.0f %7.1f%% %15.1f%%\n", width, name,
-                               json_number_at(errors, "count", 0),
+        add_name(out, name, width);
+        g_string_append_printf(out, " %6.0f %7.1f%% %15.1f%%\n", json_number_at(errors, "count", 0),
                                100 * json_number_at(errors, "median_abs_error", 0),
                                100 * json_number_at(errors, "p90_abs_error", 0));
     }
@@ -118,8 +126,9 @@ static void add_disagreements(GString *out, const cJSON *first)
 
 static void add_verdict(GString *out, const cJSON *test)
 {
-    /* Nine in ten published measurements of large sizes lie closer to the prediction than this. */
-    const double tolerance = 0.15;
+    /* Nine in ten published measurements lie closer to the prediction than this. */
+    const double tolerance =
+        json_number_at(test, "largest.bytes", 0) >= LARGE_COLLECTIVE_BYTES ? 0.15 : 0.35;
     const double shortfall = json_number_at(test, "shortfall", 0);
     g_string_append_printf(out,
                            "\n%s\n  At %s it delivers %.1f GB/s of bus bandwidth, and should "

@@ -29,6 +29,21 @@ static void test_published_collectives_are_within_the_bounds(void)
                 57.78 / 30.08, 1e-9);
 }
 
+/* Without its column of sources, the table is fitted once. */
+static void test_the_presets_hold_the_fitted_constants(void)
+{
+    g_autofree char *text = test_read("configs/measured/collectives.csv");
+    g_autoptr(GString) table = g_string_new(text);
+    g_string_replace(table, ",source", ",remark", 1);
+    g_autoptr(cJSON) result = weft_json("validate %s --fit", test_file("all.csv", table->str));
+    static const char *const figures[] = {"large.median_abs_error", "large.p90_abs_error",
+                                          "small.median_abs_error", "small.p90_abs_error"};
+    for (size_t index = 0; index < G_N_ELEMENTS(figures); index++) {
+        assert_near(json_number_at(result, figures[index], 0),
+                    json_number_at(json_at(result, "fit.fitted"), figures[index], 1), 0.02);
+    }
+}
+
 static void test_a_row_is_the_bench_that_it_describes(void)
 {
     const char *path = test_file("rows.csv", HEADER
@@ -203,6 +218,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/validate/published", test_published_collectives_are_within_the_bounds);
+    g_test_add_func("/validate/presets", test_the_presets_hold_the_fitted_constants);
     g_test_add_func("/validate/row", test_a_row_is_the_bench_that_it_describes);
     g_test_add_func("/validate/odd-rows", test_odd_rows_are_counted_or_set_apart);
     g_test_add_func("/validate/training", test_a_training_row_is_a_run);
