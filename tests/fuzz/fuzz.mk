@@ -11,7 +11,8 @@ PARSER_SOURCES := $(sort $(wildcard sim/workload/import/*.c \
 	$(addprefix sim/core/,csv.c json.c param.c text.c) \
 	$(addprefix sim/topology/,edge_list.c fabric_file.c link_name.c simai_topology.c words.c) \
 	$(addprefix sim/study/,axis.c document.c matrix_read.c setup.c study_file.c) \
-	$(addprefix sim/study/validation/,measurement.c nccl_log.c) sim/report/dataset.c))
+	$(addprefix sim/study/validation/,measurement.c nccl_log.c) \
+	$(addprefix sim/report/,compare_side.c dataset.c)))
 FUZZ_LIBRARY := $(if $(filter fuzz-quick,$(VARIANT)),\
 	$(call objects,$(PARSER_SOURCES)) build/libweft.a,$(BUILD)/libweft.a)
 
