@@ -5,9 +5,9 @@ VARIANT ?=
 BUILD := build$(if $(VARIANT),/$(VARIANT))
 
 FLAGS_ := -O2 -g
-FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-FLAGS_tsan := -O1 -g -fsanitize=thread
-FLAGS_fuzz := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_tsan := -O1 -g1 -fsanitize=thread
+FLAGS_fuzz := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 # A sweep's workers leave by _exit, which would not write their counts.
 FLAGS_coverage := -O1 -g --coverage -D_exit=exit
 CFLAGS ?= $(FLAGS_$(VARIANT))
@@ -64,12 +64,13 @@ endef
 CONFIGS := $(sort $(shell find configs -type f ! -name '.*' 2>/dev/null))
 build/generated/configs.list: FORCE
 	$(call update,echo $(CONFIGS))
-build/generated/configs.inc: build/generated/configs.list $(CONFIGS)
+build/generated/configs.inc: build/generated/configs.list $(CONFIGS) scripts/lib/embed
 	$(call update,scripts/lib/embed $(CONFIGS))
 $(BUILD)/obj/sim/core/embedded.o: build/generated/configs.inc
 
 # All that a result depends on: not the report, the command line, or the sweep around the run.
-AROUND_RUNS := axis explain keys_ plan results_table slurm store study sweep timeline workers
+AROUND_RUNS := axis explain keys_ plan results_table slurm store study sweep trace_digest \
+	training_ trials validation workers
 MODEL_SOURCES := $(filter-out sim/api/% sim/cli/% sim/report/% $(foreach name,$(AROUND_RUNS),sim/study/$(name)%),\
 	$(sort $(wildcard sim/*/*.[ch] sim/*/*/*.[ch])))
 build/generated/model_version.inc: FORCE

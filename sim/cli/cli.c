@@ -1,9 +1,11 @@
 #include "cli/cli.h"
 
+#include "core/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, MAX_OPTION_SLIPS = 2 };
 
 void cli_args_clear(CliArgs *args)
 {
@@ -53,6 +55,63 @@ static bool check_arguments(const Command *command, const CliArgs *args, GError 
                       MAX_THREADS);
 }
 
+/* GLib's message ends with the option as it was typed, and its help is the only list of them. */
+static bool refuse_option(GOptionContext *context, const GError *cause, GError **error)
+{
+    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    g_auto(GStrv) lines = g_strsplit(help, "\n", -1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (char **line = lines; *line != NULL; line++) {
+        char *name = g_str_has_prefix(*line, "  -") ? strstr(*line, "--") : NULL;
+        if (name != NULL) {
+            name[strcspn(name, "= ")] = '\0';
+            g_ptr_array_add(names, name);
+        }
+    }
+    g_ptr_array_add(names, NULL);
+    const char *typed = strstr(cause->message, " -");
+    typed = typed != NULL ? typed + 1 : "";
+    g_autofree char *given = g_strndup(typed, strcspn(typed, "="));
+    const char *nearest = text_nearest((const char *const *)names->pdata, given);
+    if (cause->code != G_OPTION_ERROR_UNKNOWN_OPTION || nearest == NULL ||
+        text_distance(nearest, given) > MAX_OPTION_SLIPS) {
+        return fail_input(error, "%s; see `%s --help`", cause->message, g_get_prgname());
+    }
+    return fail_input(error, "%s; did you mean %s? `%s --help` lists them", cause->message, nearest,
+                      g_get_prgname());
+}
+
+static bool takes_value(const GOptionEntry *entry, const char *word)
+{
+    for (; entry != NULL && entry->long_name != NULL && word[0] == '-'; entry++) {
+        const bool named = word[1] == '-' ? strcmp(word + 2, entry->long_name) == 0
+                                          : word[1] != '\0' && word[1] == entry->short_name;
+        if (named) {
+            return entry->arg != G_OPTION_ARG_NONE;
+        }
+    }
+    return false;
+}
+
+/* GLib reads "-j 4", but not "-j4". */
+static char **detach_values(char **argv, const GOptionEntry *entries)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (; *argv != NULL && strcmp(*argv, "--") != 0; argv++) {
+        const char *word = *argv;
+        if (takes_value(entries, word) && word[1] != '-' && word[2] != '\0') {
+            g_strv_builder_add(words, (const char[]){'-', word[1], '\0'});
+            word += 2;
+        } else if (takes_value(entries, word) && argv[1] != NULL) {
+            g_strv_builder_add(words, word);
+            word = *++argv;
+        }
+        g_strv_builder_add(words, word);
+    }
+    g_strv_builder_addv(words, (const char **)argv);
+    return g_strv_builder_end(words);
+}
+
 bool cli_parse(const Command *command, char **argv, const GOptionEntry *entries, CliArgs *args,
                GError **error)
 {
@@ -67,10 +126,10 @@ bool cli_parse(const Command *command, char **argv, const GOptionEntry *entries,
     }
     add_common_options(context, command->common, args);
     args->threads = 1;
-    g_auto(GStrv) words = g_strdupv(argv);
+    g_auto(GStrv) words = detach_values(argv, entries);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &words, &cause)) {
-        return fail_input(error, "%s; see `weft %s --help`", cause->message, command->name);
+        return refuse_option(context, cause, error);
     }
     return check_arguments(command, args, error);
 }

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define COMMAND(name) extern const Command name##_command;
 #include "commands.inc"
@@ -53,6 +54,7 @@ static bool start_command(char **argv, GError **error)
 static bool dispatch(char **argv, GError **error)
 {
     static const char *const help[] = {"--help", "-h", "help", NULL};
+    static const char *const version[] = {"--version", "-V", "version", NULL};
     if (text_find_name(help, argv[0]) >= 0) {
         if (argv[1] != NULL) {
             return start_command((char *[]){argv[1], "--help", NULL}, error);
@@ -60,11 +62,22 @@ static bool dispatch(char **argv, GError **error)
         print_usage(stdout);
         return true;
     }
-    if (strcmp(argv[0], "--version") == 0) {
+    if (text_find_name(version, argv[0]) >= 0) {
         printf("weft %s (model %s)\n", WEFT_VERSION, model_version());
         return true;
     }
     return start_command(argv, error);
+}
+
+/* GLib would abort with a line of its own source, as if the program were at fault. */
+static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *message,
+                           void *data)
+{
+    if (strstr(message, "failed to allocate") != NULL) {
+        fputs("weft: out of memory\n", stderr);
+        _exit(WEFT_ERROR_RUN);
+    }
+    g_log_default_handler(domain, level, message, data);
 }
 
 int main(int argc, char **argv)
@@ -74,6 +87,7 @@ int main(int argc, char **argv)
         setlocale(LC_CTYPE, "");
     }
     signal(SIGXFSZ, SIG_IGN); /* a write past a quota then fails with a message */
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_error, NULL);
     if (argc < 2) {
         print_usage(stderr);
         return WEFT_ERROR_INPUT;

@@ -63,7 +63,7 @@ static void print_breakdown(const cJSON *result)
     const double error_bar = json_number_at(result, "overhead_ci95", 0);
     printf(" overhead");
     if (error_bar > 0) {
-        printf(", +/- %.2f", 100 * error_bar);
+        printf(", +/- %.2f", MAX(100 * error_bar, 0.01));
     }
     putchar('\n');
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {

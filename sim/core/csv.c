@@ -83,7 +83,8 @@ static int find_cell(const GPtrArray *row, const char *name)
     return -1;
 }
 
-/* How much a row looks like the header: the required columns in it, or else its filled cells. */
+/* How much a row looks like the header: the required columns in it, or else its cells that
+ * could be names. */
 static guint header_score(const GPtrArray *row, const char *const *required)
 {
     guint score = 0;
@@ -94,7 +95,8 @@ static guint header_score(const GPtrArray *row, const char *const *required)
         return score;
     }
     for (guint i = 0; i < row->len; i++) {
-        score += *(const char *)row->pdata[i] != '\0';
+        const char first = *(const char *)row->pdata[i];
+        score += first != '\0' && !g_ascii_isdigit(first);
     }
     return score;
 }
@@ -108,7 +110,8 @@ static Scanner find_header(const char *text, const char *const *required)
     guint best_score = 0;
     for (const char *separator = ",;\t|"; *separator != '\0'; separator++) {
         Scanner scanner = {text, 1, *separator, false};
-        for (int rows = 0; rows<HEADER_SEARCH_ROWS && * scanner.at != '\0'; rows += row->len> 0) {
+        for (guint rows = 0; rows < HEADER_SEARCH_ROWS && *scanner.at != '\0';
+             rows += MIN(row->len, 1)) {
             const Scanner start = scanner;
             g_string_chunk_clear(strings);
             scan_row(&scanner, strings, row);

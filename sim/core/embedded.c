@@ -6,7 +6,7 @@
 
 static const struct {
     const char *path;
-    const unsigned char *text;
+    const char *text;
 } files[] = {
 #include "configs.inc"
     {NULL, NULL},
@@ -16,7 +16,7 @@ const char *embedded_text(const char *path)
 {
     for (size_t i = 0; files[i].path != NULL; i++) {
         if (text_same_name(files[i].path, path)) {
-            return (const char *)files[i].text;
+            return files[i].text;
         }
     }
     return NULL;

@@ -182,7 +182,8 @@ ShortText text_from_seconds(double seconds)
         g_snprintf(out.text, sizeof out.text, "%.1f h", seconds / 3600);
     } else if (seconds >= 120) {
         const int whole = (int)lround(seconds);
-        g_snprintf(out.text, sizeof out.text, "%d min %d s", whole / 60, whole % 60);
+        g_snprintf(out.text, sizeof out.text, whole % 60 == 0 ? "%d min" : "%d min %d s",
+                   whole / 60, whole % 60);
     } else if (size >= 0.9995 || size == 0) {
         g_snprintf(out.text, sizeof out.text, "%.3g s", seconds);
     } else if (size >= 0.9995e-3) {

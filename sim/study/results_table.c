@@ -70,6 +70,7 @@ static const Column measures[] = {
     {"memory_gb", "memory_gb"},
     {"parameters", "parameters"},
     {"slowdown", "slowdown"},
+    {"slowdown_ci95", "slowdown_ci95"},
     {"fabric_shape", "fabric.shape"},
     {"switches", "fabric.switches"},
     {"switch_ports", "fabric.switch_ports"},

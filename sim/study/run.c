@@ -2,6 +2,8 @@
 
 #include "study/result.h"
 
+#include <math.h>
+
 typedef struct {
     const Setup *setup;
     Cluster *cluster;
@@ -121,6 +123,13 @@ static void add_collective_times(cJSON *result, const ReplayOutcome *outcome)
     }
 }
 
+/* The step's 95% interval as a share of it, since only its exposed part is uncertain. */
+static double step_error(const JobOutcome *outcome)
+{
+    const SimTime rest_ps = outcome->step_ps - outcome->exposed_total_ps;
+    return rest_ps > 0 ? outcome->overhead_ci95 * (double)outcome->step_ps / (double)rest_ps : 0;
+}
+
 /* Runs the job again on the same GPUs of the same fabric, with no other. */
 static bool add_slowdown(const Run *run, uint32_t job, cJSON *object, GError **error)
 {
@@ -138,8 +147,11 @@ static bool add_slowdown(const Run *run, uint32_t job, cJSON *object, GError **e
     }
     const double alone_s = time_to_s(alone->jobs[0].step_ps);
     json_put_number(object, "alone_step_time_s", alone_s);
-    json_put_number(object, "slowdown",
-                    alone_s > 0 ? time_to_s(run->outcome->jobs[job].step_ps) / alone_s : 1);
+    const JobOutcome *shared = &run->outcome->jobs[job];
+    const double slowdown = alone_s > 0 ? time_to_s(shared->step_ps) / alone_s : 1;
+    json_put_number(object, "slowdown", slowdown);
+    json_put_number(object, "slowdown_ci95",
+                    slowdown * hypot(step_error(shared), step_error(&alone->jobs[0])));
     return true;
 }
 
@@ -159,6 +171,7 @@ static bool add_jobs(const Run *run, cJSON *result, GError **error)
         }
     }
     json_put_number(result, "slowdown", json_number_at(list->child, "slowdown", 1));
+    json_put_number(result, "slowdown_ci95", json_number_at(list->child, "slowdown_ci95", 0));
     json_put(result, "jobs", list);
     return done;
 }

@@ -2,6 +2,7 @@
 #include "study/setup.h"
 
 #include "core/text.h"
+#include "study/job_files.h"
 #include "study/keys.h"
 #include "study/preset.h"
 
@@ -114,7 +115,8 @@ static bool apply_entry(Setup *setup, JobSetup *job, const DocumentEntry *entry,
 
 static bool apply_document(Setup *setup, JobSetup *job, const Document *document, GError **error)
 {
-    g_autoptr(Document) expanded = preset_expand(document, error);
+    g_autoptr(Document) expanded =
+        job_files_check_trace_keys(document, error) ? preset_expand(document, error) : NULL;
     if (expanded == NULL) {
         return false;
     }

@@ -67,8 +67,21 @@ static uint32_t needed_hosts(const Setup *setup)
     return placement_hosts_needed(&setup->server, jobs, setup->job_count);
 }
 
+static void provide_traffic_classes(Setup *setup)
+{
+    for (const JobSetup *job = setup->jobs; job < setup->jobs + setup->job_count; job++) {
+        if (setup_runs_workload(setup, job) && job->workload.layout.overlap.priority &&
+            setup->network.traffic_classes < 2) {
+            setup->network.traffic_classes = 2;
+            g_ptr_array_add(setup->notes, g_strdup("overlap.priority needs two traffic classes, so "
+                                                   "network.traffic_classes is 2"));
+        }
+    }
+}
+
 static bool resolve_fabric(Setup *setup, GError **error)
 {
+    provide_traffic_classes(setup);
     if (!server_resolve(&setup->server, error) ||
         !collective_config_resolve(&setup->collectives, error) ||
         !topology_resolve(&setup->topology, &setup->server, needed_hosts(setup), error)) {

@@ -217,6 +217,26 @@ static cJSON *parse_only(char *const *only, GError **error)
     return g_steal_pointer(&filter);
 }
 
+/* A value of --only that chose no run is most likely mistyped. */
+static void note_idle_values(Study *study, const cJSON *wanted)
+{
+    for (const cJSON *list = wanted->child; list != NULL; list = list->next) {
+        for (const cJSON *value = list->child; value != NULL; value = value->next) {
+            g_autoptr(cJSON) filter = cJSON_CreateObject();
+            cJSON_AddStringToObject(filter, list->string, value->valuestring);
+            bool used = false;
+            for (guint i = 0; i < study->runs->len && !used; i++) {
+                const StudyRun *run = study_run(study, i);
+                used = run->file != NULL && study_file_matches(run->file, run->point, filter);
+            }
+            if (!used) {
+                g_ptr_array_add(study->notes, g_strdup_printf("--only %s=%s chooses no setup",
+                                                              list->string, value->valuestring));
+            }
+        }
+    }
+}
+
 /* Some file systems ignore case. */
 static void mark_namesakes(Study *study)
 {
@@ -254,6 +274,7 @@ Study *study_read(const char *path, const StudyOverrides *overrides, GError **er
                        path);
         return NULL;
     }
+    note_idle_values(study, wanted);
     mark_namesakes(study);
     return g_steal_pointer(&study);
 }

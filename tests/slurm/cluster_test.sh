@@ -19,10 +19,10 @@ awkward='a "b" '\''c'\'' `touch ran` $(touch ran) 100%j'
 mkdir "$awkward"
 out=$awkward/out
 cat >"$awkward/study.json" <<'END'
-{"flows": {"pattern": "permutation", "bytes": "80MB"}, "network": {"hosts": 128},
+{"flows": {"pattern": "permutation", "bytes": "1MB"}, "network": {"hosts": 128},
  "axes": {"network.routing": ["ecmp", "adaptive"]}, "seeds": 3}
 END
-sweep=("$weft" sweep "$awkward" --set "flows.bytes=80MB" --json)
+sweep=("$weft" sweep "$awkward" --set "flows.bytes=200MB" --json)
 
 # Sets tasks, array and report.
 submit() {

@@ -86,6 +86,13 @@ void test_contains(const char *text, const char *part, const char *where)
     }
 }
 
+void test_input_error(GError **error, const char *part, const char *where)
+{
+    test_contains(*error != NULL ? (*error)->message : NULL, part, where);
+    g_assert_true(g_error_matches(*error, WEFT_ERROR, WEFT_ERROR_INPUT));
+    g_clear_error(error);
+}
+
 void test_near(double value, double expected, double fraction, const char *where)
 {
     if (!(fabs(value - expected) <= fraction * fabs(expected))) {

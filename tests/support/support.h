@@ -20,6 +20,9 @@ bool test_needs(const char *path);
 
 #define assert_contains(text, part) test_contains((text), (part), G_STRLOC)
 void test_contains(const char *text, const char *part, const char *where);
+/* The error is of bad input and holds `part`. Clears it. */
+#define assert_bad_input(error, part) test_input_error((error), (part), G_STRLOC)
+void test_input_error(GError **error, const char *part, const char *where);
 /* Within a fraction of the expected value. */
 #define assert_near(value, expected, fraction) test_near((value), (expected), (fraction), G_STRLOC)
 void test_near(double value, double expected, double fraction, const char *where);

@@ -1,0 +1,80 @@
+/* `weft run`, and the files of format 1, which every later release must open. */
+#include "support/support.h"
+
+#define FIXTURES "tests/fixtures/format1/"
+
+static void assert_has_fields_of(const cJSON *now, const cJSON *then)
+{
+    for (const cJSON *field = then->child; field != NULL; field = field->next) {
+        const cJSON *same = cJSON_GetObjectItemCaseSensitive(now, field->string);
+        if (same == NULL) {
+            g_error("results have lost the field %s", field->string);
+        }
+        g_assert_cmpint(cJSON_IsNumber(same), >=, cJSON_IsNumber(field));
+        if (cJSON_IsObject(field)) {
+            assert_has_fields_of(same, field);
+        }
+    }
+}
+
+static void test_format_1_result(void)
+{
+    g_autoptr(cJSON) then = json_read(FIXTURES "result.json", JSON_SMALL_FILE_BYTES, NULL);
+    g_autoptr(cJSON) now = weft_json("run " FIXTURES "result.json");
+    assert_has_fields_of(now, then);
+    g_assert_cmpfloat(json_number_at(now, "parameters", 0), ==,
+                      json_number_at(then, "parameters", -1));
+    g_autoptr(cJSON) fabric = weft_json("topo " FIXTURES "result.json");
+    g_autoptr(cJSON) compared =
+        weft_json("compare " FIXTURES "result.json " FIXTURES "result.json");
+}
+
+static void test_format_1_trace(void)
+{
+    g_autoptr(cJSON) result = weft_json("run --trace tests/import/format1.trace");
+    g_assert_cmpfloat(json_number_at(result, "setup.world_size", 0), ==, 4);
+    g_assert_cmpfloat(json_number_at(result, "step_time_s", 0), >, 3e-3);
+}
+
+static void test_format_1_setup(void)
+{
+    g_auto(Output) output = weft_run("run " FIXTURES "setup.json -o %s", test_path("saved.json"));
+    g_assert_cmpint(output.status, ==, 0);
+    assert_contains(output.out,
+                    "gpt-22b (16 experts, top 2) on 128 GPUs: TP 8, PP 4, DP 4, EP 4\n");
+    assert_contains(output.out, "exposed communication");
+    g_autoptr(cJSON) saved = json_read(test_path("saved.json"), JSON_SMALL_FILE_BYTES, NULL);
+    g_autoptr(cJSON) again = weft_json("run %s", test_path("saved.json"));
+    cJSON_DeleteItemFromObject(saved, "run");
+    cJSON_DeleteItemFromObject(again, "run");
+    g_assert_true(cJSON_Compare(saved, again, true));
+}
+
+static void test_a_layout_that_does_not_fit_warns(void)
+{
+    g_auto(Output) output = weft_run("run " FIXTURES "setup.json --set node.memory_gb=10");
+    g_assert_cmpint(output.status, ==, 0);
+    assert_contains(output.err, "warning: ");
+}
+
+static void test_refusals(void)
+{
+    weft_refuses("broken.json: line 1, column 13", "run %s",
+                 test_file("broken.json", "{\"seed\": 1, }"));
+    weft_refuses("DP would be", "run " FIXTURES "setup.json --set world_size=100");
+    weft_refuses("did you mean \"parallel.tp\"", "run " FIXTURES "setup.json --set tp=4");
+    weft_refuses("cannot write", "run " FIXTURES "setup.json -o %s", test_path("absent/out.json"));
+    weft_refuses("named for two tables", "run " FIXTURES "setup.json --links %1$s --flows %1$s",
+                 test_path("t.csv"));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/run/format-1-result", test_format_1_result);
+    g_test_add_func("/run/format-1-trace", test_format_1_trace);
+    g_test_add_func("/run/format-1-setup", test_format_1_setup);
+    g_test_add_func("/run/a-layout-that-does-not-fit-warns", test_a_layout_that_does_not_fit_warns);
+    g_test_add_func("/run/refusals", test_refusals);
+    return g_test_run();
+}
