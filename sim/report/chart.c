@@ -28,8 +28,9 @@ typedef struct {
     bool categories; /* x is not a scale of numbers */
     guint least;     /* rows on one point */
     guint most;
-    guint seeds;        /* the most that a row stands for */
-    bool intervals;     /* some point shows a run's own error */
+    guint seeds;    /* the most that a row stands for */
+    bool intervals; /* some point shows a run's own error */
+    bool thinned;
     Readings *readings; /* of the panel in hand */
 } Chart;
 
@@ -122,22 +123,46 @@ static char *group_title(const char *column, const char *value)
     return *value == '\0' ? NULL : g_strdup(value_title(column, value));
 }
 
+/* The rows that share an x. */
+typedef struct {
+    double x;
+    const Rows *rows;
+} Column;
+
+static int by_x(const void *a, const void *b)
+{
+    const double first = ((const Column *)a)->x;
+    const double second = ((const Column *)b)->x;
+    return (first > second) - (first < second);
+}
+
 static void add_series(Chart *chart, Panel *panel, const char *label, const Rows *rows,
                        const char *y)
 {
     static const Mark marks[] = {MARK_BARS, MARK_LINE_POINTS, MARK_POINTS, MARK_BOX, MARK_STACK};
-    g_autoptr(Texts) xs = rows_values(rows, chart->x);
-    const bool dense = chart->kind == CHART_LINES && xs->len > SYMBOLS_MAX;
+    g_autoptr(GPtrArray) groups = rows_groups(rows, (const char *const[]){chart->x, NULL});
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(Column));
+    for (guint i = 0; i < groups->len; i++) {
+        const Rows *group = groups->pdata[i];
+        const Row *first = group->pdata[0];
+        const double x =
+            chart->categories
+                ? panel_category(panel, value_title(chart->x, row_text(first, chart->x)))
+                : measure_value(first, chart->x);
+        g_array_append_vals(columns, &(Column){x, group}, 1);
+    }
+    g_array_sort(columns, by_x);
+    const bool dense = chart->kind == CHART_LINES && columns->len > SYMBOLS_MAX;
     Series *series = panel_series(panel, label, dense ? MARK_LINE : marks[chart->kind]);
-    for (guint i = 0; i < xs->len; i++) {
-        g_autoptr(Rows) here = rows_where(rows, chart->x, xs->pdata[i]);
-        const double x = chart->categories
-                             ? panel_category(panel, value_title(chart->x, xs->pdata[i]))
-                             : measure_value(here->pdata[0], chart->x);
-        g_autofree char *at = group_title(chart->x, xs->pdata[i]);
+    for (guint i = 0; i < columns->len; i++) {
+        const Column *column = &g_array_index(columns, Column, i);
+        g_autofree char *at = group_title(chart->x, row_text(column->rows->pdata[0], chart->x));
         g_autofree char *place = g_strconcat(label == NULL ? "" : label,
                                              label != NULL && at != NULL ? " at " : "", at, NULL);
-        add_point(chart, series, x, here, y, place);
+        add_point(chart, series, column->x, column->rows, y, place);
+    }
+    if (chart->kind == CHART_POINTS) {
+        chart->thinned |= series_thin(series);
     }
 }
 
@@ -269,6 +294,9 @@ static void set_caption(const Chart *chart)
     if (chart->seeds > 1) {
         g_string_append_printf(
             caption, " A setup's value is the mean over its seeds (n = %u at most).", chart->seeds);
+    }
+    if (chart->thinned) {
+        g_string_append(caption, " Points that others would hide are left out.");
     }
     if (chart->intervals) {
         g_string_append(caption, " A single setup's error bar is its 95% interval.");

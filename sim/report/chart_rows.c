@@ -15,17 +15,22 @@ static bool has_value(const Row *row, const char *column, const cJSON *value)
     if (cJSON_IsString(value)) {
         return row_is(row, column, value->valuestring);
     }
-    g_autofree char *text = json_print_compact(value);
-    return row_is(row, column, text);
+    if (cJSON_IsNumber(value)) {
+        return row_number(row, column) == value->valuedouble;
+    }
+    g_autofree char *text = cJSON_IsBool(value) ? json_print_compact(value) : NULL;
+    return text != NULL ? row_is(row, column, text)
+                        : cJSON_IsNull(value) && *row_text(row, column) == '\0';
 }
 
-/* Conditions on columns that the row lacks are left to the rows of its tables. */
-static bool meets(const Row *row, const cJSON *conditions)
+/* For a run whose table is yet to be read, an empty cell leaves the condition to that table. */
+static bool meets(const Row *row, const cJSON *conditions, bool before_table)
 {
     const cJSON *condition = NULL;
     cJSON_ArrayForEach(condition, conditions)
     {
-        bool met = !row_has(row, condition->string) || has_value(row, condition->string, condition);
+        bool met = (before_table && *row_text(row, condition->string) == '\0') ||
+                   has_value(row, condition->string, condition);
         for (const cJSON *item = condition->child; item != NULL; item = item->next) {
             met |= has_value(row, condition->string, item);
         }
@@ -111,10 +116,11 @@ static bool add_table(const cJSON *chart, const Dataset *results, const char *di
     return check_columns(chart, results, table, error);
 }
 
-static void add_rows_that_meet(Rows *selected, const Rows *rows, const cJSON *conditions)
+static void add_rows_that_meet(Rows *selected, const Rows *rows, const cJSON *conditions,
+                               bool before_table)
 {
     for (guint i = 0; i < rows->len; i++) {
-        if (meets(rows->pdata[i], conditions)) {
+        if (meets(rows->pdata[i], conditions, before_table)) {
             g_ptr_array_add(selected, rows->pdata[i]);
         }
     }
@@ -125,8 +131,9 @@ Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directo
 {
     const cJSON *where = json_at(chart, "where");
     g_autoptr(Rows) runs = g_ptr_array_new();
-    add_rows_that_meet(runs, results->rows, where);
-    if (json_at(chart, "table") == NULL) {
+    const bool of_tables = json_at(chart, "table") != NULL;
+    add_rows_that_meet(runs, results->rows, where, of_tables);
+    if (!of_tables) {
         return check_columns(chart, results, NULL, error) ? g_steal_pointer(&runs) : NULL;
     }
     for (guint i = 0; i < runs->len; i++) {
@@ -136,7 +143,7 @@ Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directo
     }
     Rows *lines = g_ptr_array_new();
     for (guint i = 0; i < tables->len; i++) {
-        add_rows_that_meet(lines, ((const Dataset *)tables->pdata[i])->rows, where);
+        add_rows_that_meet(lines, ((const Dataset *)tables->pdata[i])->rows, where, false);
     }
     return lines;
 }
@@ -168,7 +175,8 @@ const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, cons
     guint fewest = G_MAXUINT;
     for (guint i = 0; i < results->rows->len; i++) {
         const Row *other = results->rows->pdata[i];
-        if (meets(other, relative_to) && count_differences(row, other, binding, relative_to) == 0) {
+        if (meets(other, relative_to, false) &&
+            count_differences(row, other, binding, relative_to) == 0) {
             const guint differences = count_differences(row, other, setup, relative_to);
             nearest = differences < fewest ? other : nearest;
             fewest = MIN(fewest, differences);

@@ -5,6 +5,8 @@
 #include "report/report.h"
 #include "study/result.h"
 
+#include <math.h>
+
 #define RESULT_MAX_BYTES (INT64_C(64) << 20)
 
 /* Copies the numbers of `object`, each under its key between two texts. */
@@ -137,7 +139,10 @@ static cJSON *tabled_setup(const Side *side, const Row *row)
     g_autoptr(Texts) columns = dataset_setup_columns(side->results);
     cJSON *flat = cJSON_CreateObject();
     for (guint i = 0; i < columns->len; i++) {
-        cJSON_AddStringToObject(flat, columns->pdata[i], row_text(row, columns->pdata[i]));
+        const double number = row_number(row, columns->pdata[i]);
+        cJSON_AddStringToObject(flat, columns->pdata[i],
+                                isnan(number) ? row_text(row, columns->pdata[i])
+                                              : text_from_double(number).text);
     }
     return flat;
 }

@@ -89,6 +89,9 @@ void figure_mute(Figure *figure, const char *label);
 /* Leaves out a point that is not finite, or not positive on a logarithmic axis. */
 void series_add(Series *series, Point point);
 
+/* Of a crowd of points, keeps one on each spot of the sheet. Returns whether any went. */
+bool series_thin(Series *series);
+
 bool figure_is_empty(const Figure *figure);
 
 /* Fails, saying what to install, where gnuplot is missing. */
@@ -96,5 +99,8 @@ bool figure_check_gnuplot(GError **error);
 
 /* Creates the directory if need be. Without gnuplot it writes the CSV and the script, and fails. */
 bool figure_write(const Figure *figure, const char *directory, GError **error);
+
+/* Removes whatever files a figure of this name has there. */
+void figure_remove(const char *name, const char *directory);
 
 #endif

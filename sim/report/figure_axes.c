@@ -153,7 +153,7 @@ int axis_value_decimals(const Panel *panel)
     const double reach = fmax(fabs(range.low), fabs(range.high));
     return scale_is_log(panel->spec.y.scale)
                ? DECIMALS_MAX
-               : (int)CLAMP(ceil(1.5 - log10(reach)), 2, DECIMALS_MAX);
+               : (int)CLAMP(ceil(1.9 - log10(reach)), 2, DECIMALS_MAX);
 }
 
 double axis_tick_width_in(const Panel *panel, bool vertical)

@@ -2,6 +2,10 @@
 #include "core/file.h"
 #include "report/figure_private.h"
 
+#include <glib/gstdio.h>
+
+static const char *const pictures[] = {"svg", "png", "pdf", NULL};
+
 static void add_number(GString *csv, double value, bool present)
 {
     if (present) {
@@ -81,6 +85,27 @@ static bool run_gnuplot(const char *directory, const char *script_name, GError *
     return true;
 }
 
+static void remove_files(const char *directory, const char *stem, const char *const *extensions)
+{
+    for (; *extensions != NULL; extensions++) {
+        g_autofree char *path = g_strdup_printf("%s/%s.%s", directory, stem, *extensions);
+        g_unlink(path);
+    }
+}
+
+void figure_remove(const char *name, const char *directory)
+{
+    g_autoptr(Figure) figure = figure_new(name, NULL); /* so that the name cannot lead elsewhere */
+    remove_files(directory, figure->name, pictures);
+    remove_files(directory, figure->name, (const char *const[]){"csv", "gp", NULL});
+}
+
+static bool file_holds(const char *path, const char *text)
+{
+    g_autofree char *contents = NULL;
+    return g_file_get_contents(path, &contents, NULL, NULL) && strcmp(contents, text) == 0;
+}
+
 bool figure_write(const Figure *figure, const char *directory, GError **error)
 {
     g_autofree char *csv_path = g_strdup_printf("%s/%s.csv", directory, figure->name);
@@ -88,6 +113,10 @@ bool figure_write(const Figure *figure, const char *directory, GError **error)
     g_autofree char *script_path = g_build_filename(directory, script_name, NULL);
     g_autofree char *csv = figure_csv(figure);
     g_autofree char *script = gnuplot_script(figure);
+    /* Should gnuplot be missing, a picture stays only if it still shows the data. */
+    if (!file_holds(csv_path, csv)) {
+        remove_files(directory, figure->name, pictures);
+    }
     return file_make_directory(directory, error) && file_write(csv_path, csv, -1, error) &&
            file_write(script_path, script, -1, error) && figure_check_gnuplot(error) &&
            run_gnuplot(directory, script_name, error);

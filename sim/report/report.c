@@ -19,7 +19,10 @@ static bool check_results(const Dataset *results, GError **error)
         }
     }
     if (results->rows->len == 0) {
-        return fail_input(error, "%s holds no run: run the sweep again", results->path);
+        return fail_input(error,
+                          "%s holds no run: run the sweep again, or add --collect to it to table "
+                          "the runs done so far",
+                          results->path);
     }
     return measure_main(results->rows) != NULL ||
            fail_input(error,
@@ -35,8 +38,9 @@ Dataset *report_read_results(const char *path, GError **error)
         is_table ? g_strdup(path) : g_build_filename(path, "results.csv", NULL);
     if (!g_file_test(table, G_FILE_TEST_EXISTS)) {
         weft_set_error(error, WEFT_ERROR_INPUT,
-                       "%s does not exist: `weft sweep DIR -o %s` writes it when it ends", table,
-                       path);
+                       "%s does not exist: `weft sweep DIR -o %s` writes it when it ends, or with "
+                       "--collect from the runs done so far",
+                       table, path);
         return NULL;
     }
     g_autoptr(Dataset) results = dataset_read(table, NULL, error);
@@ -137,8 +141,7 @@ static bool add_usual_figures(Report *report, const ReportRequest *request, GErr
     if (topologies->len > 1) {
         study_figures(report->training, report->figures);
     }
-    g_autoptr(Texts) keys =
-        topologies->len > 1 ? swept_conditions(report->results) : swept_keys(report->results);
+    g_autoptr(Texts) keys = swept_keys(report->results);
     if (keys->len == 0 && topologies->len == 0 && request->by == NULL) {
         g_ptr_array_add(keys, "name");
     }

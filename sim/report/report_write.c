@@ -5,29 +5,29 @@
 #include "report/page_tables.h"
 #include "report/report.h"
 
-#include <glib/gstdio.h>
-
 #define SVG_MAX_BYTES (INT64_C(256) << 20)
 #define MISSING_LISTED_MAX 20
 
-static void remove_figure(const char *directory, const char *name)
+static bool has_figure(const Report *report, const char *name)
 {
-    static const char *const extensions[] = {"csv", "gp", "svg", "png", "pdf"};
-    g_autoptr(Figure) figure = figure_new(name, NULL); /* so that the name cannot lead elsewhere */
-    for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++) {
-        g_autofree char *path =
-            g_strdup_printf("%s/%s.%s", directory, figure_name(figure), extensions[i]);
-        g_unlink(path);
+    for (guint i = 0; i < report->figures->len; i++) {
+        if (strcmp(figure_name(report->figures->pdata[i]), name) == 0) {
+            return true;
+        }
     }
+    return false;
 }
 
-/* The figures of the last report go first, so that none from other data stays behind. */
+/* The last report's other figures go first, so that none from other data stays behind. */
 static bool write_index(const Report *report, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(report->directory, "captions.csv", NULL);
     g_autoptr(Dataset) earlier = dataset_read(path, NULL, NULL);
     for (guint i = 0; earlier != NULL && i < earlier->rows->len; i++) {
-        remove_figure(directory, row_text(earlier->rows->pdata[i], "name"));
+        const char *name = row_text(earlier->rows->pdata[i], "name");
+        if (!has_figure(report, name)) {
+            figure_remove(name, directory);
+        }
     }
     g_autoptr(GString) csv = g_string_new("name,title,caption\n");
     for (guint i = 0; i < report->figures->len; i++) {

@@ -185,19 +185,33 @@ static void test_missing_runs_and_hostile_names(void)
     g_assert_null(strstr(page, "<b>key"));
 }
 
+static Output report_without_gnuplot(const char *directory)
+{
+    g_autofree char *path = g_strdup(g_getenv("PATH"));
+    g_setenv("PATH", directory, true);
+    const Output output = weft_run("report %s", directory);
+    g_setenv("PATH", path, true);
+    return output;
+}
+
 static void test_without_gnuplot(void)
 {
     const char *directory = write_study("bare");
-    g_autofree char *path = g_strdup(g_getenv("PATH"));
-    g_setenv("PATH", directory, true);
-    g_auto(Output) output = weft_run("report %s", directory);
-    g_setenv("PATH", path, true);
+    g_auto(Output) output = report_without_gnuplot(directory);
     g_assert_cmpint(output.status, ==, 1);
     assert_contains(output.err, "apt install gnuplot-nox");
     assert_contains(output.out, "Fat tree has less overhead");
     g_autofree char *page = test_read(test_path("bare/report.html"));
     assert_contains(page, "Not drawn");
     g_assert_true(g_file_test(test_path("bare/figures/1-overhead.gp"), G_FILE_TEST_EXISTS));
+
+    /* A picture drawn elsewhere stays, but only while its data does. */
+    const char *current = test_file("bare/figures/1-overhead.png", "");
+    const char *stale = test_file("bare/figures/9-cost.png", "");
+    test_file("bare/figures/9-cost.csv", "x,y\n");
+    g_auto(Output) again = report_without_gnuplot(directory);
+    g_assert_true(g_file_test(current, G_FILE_TEST_EXISTS));
+    g_assert_false(g_file_test(stale, G_FILE_TEST_EXISTS));
 }
 
 static const char *write_experiment(const char *figures)
@@ -239,6 +253,32 @@ static void test_described_figures(void)
     assert_near(series_point(series_of(report, 3, 0, 0), 1)->y, 300, 1e-12);
     assert_near(series_base(series_of(report, 4, 0, 1), 1), 1, 1e-12);
     assert_contains(report->warnings->pdata[0], "No run has data for the figure \"none\"");
+}
+
+/* results.csv has a time_us of its own, empty but for a bench. */
+static void test_a_long_table(void)
+{
+    g_autoptr(GString) samples = g_string_new("time_us,queue_bytes\n");
+    for (int i = 0; i < 6000; i++) {
+        g_string_append_printf(samples, "%d,%d\n", i / 2, i == 777 ? 900 : i % 2);
+    }
+    test_file("long/runs/a.queues.csv", samples->str);
+    test_file(
+        "long/figures.json",
+        "{\"figures\": [{\"name\": \"all\", \"kind\": \"points\", \"table\": \"queues\", "
+        "\"x\": \"time_us\", \"y\": \"queue_bytes\"}, {\"name\": \"two\", \"table\": \"queues\", "
+        "\"x\": \"time_us\", \"y\": \"queue_bytes\", \"where\": {\"time_us\": [5, 388]}}]}");
+    g_autoptr(Report) report =
+        read_report(test_file("long/results.csv", "name,kind,fct_max_us,time_us\na,flows,5,\n"));
+    const Series *thinned = series_of(report, 0, 0, 0);
+    double peak = 0;
+    for (guint i = 0; i < thinned->points->len; i++) {
+        peak = fmax(peak, series_point(thinned, i)->y);
+    }
+    g_assert_cmpuint(thinned->points->len, <, 300);
+    g_assert_cmpfloat(peak, ==, 900);
+    g_assert_cmpuint(series_of(report, 1, 0, 0)->points->len, ==, 2);
+    assert_near(series_point(series_of(report, 1, 0, 0), 1)->y, 450, 1e-12);
 }
 
 static void test_paired_figure(void)
@@ -301,6 +341,7 @@ int main(int argc, char **argv)
     g_test_add_func("/report/without-gnuplot", test_without_gnuplot);
     g_test_add_func("/report/described-figures", test_described_figures);
     g_test_add_func("/report/a-figure-for-each-swept-key", test_a_figure_for_each_swept_key);
+    g_test_add_func("/report/a-long-table", test_a_long_table);
     g_test_add_func("/report/paired-figure", test_paired_figure);
     g_test_add_func("/report/refusals", test_refusals);
     return g_test_run();
