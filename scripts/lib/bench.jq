@@ -10,7 +10,7 @@ def row: (.[0] | . + padding(40)) + (.[1:] | map(tostring | padding(10) + .) | j
 
 def without_tp: .exposed_comm_s.total - .exposed_comm_s.tp;
 
-# Errors are of `sampled` against `packet`, as shares.
+# Errors are of `sampled` against `packet`, as shares. A run that simulated every packet proves nothing.
 def pairs:
     group_by(.setup.name | sub("_(packet|sampled)$"; ""))
     | map(INDEX(.setup.fidelity) | select(.packet and .sampled) | .packet as $truth | .sampled as $run
@@ -25,7 +25,7 @@ def pairs:
            covered: (($run.overhead - $truth.overhead | fabs) <= $run.overhead_ci95),
            within: ((error(.step_time_s) | fabs) <= 0.02 and close(.exposed_comm_s.total) and close(without_tp)
                and ($truth.network.data_packets_simulated as $all
-                    | $all <= 1e8 or $run.network.data_packets_simulated <= $all / 10))})
+                    | $run.network.data_packets_simulated <= (if $all > 1e8 then $all / 10 else $all - 1 end)))})
     | if length == 0 then error("no setup was run at both fidelities") else . end;
 
 def worst(measure): map(measure | fabs) | max | percent;

@@ -75,14 +75,17 @@ static ReplayOutcome *run_at_fidelity(const Execution *analytic, const Timing *i
 {
     const Replay *replay = analytic->roster->replay;
     Sampled run = {NULL, NULL, 0};
-    if (replay->config->fidelity == FIDELITY_PACKET) {
-        run.timing = run_packets(analytic, ideal, &run.packets_simulated, error);
+    if (replay->config->fidelity == FIDELITY_SAMPLED &&
+        !sampled_run(analytic, ideal, &run, error)) {
+        return NULL;
+    }
+    int64_t represented = llround((run.timing != NULL ? run.timing : ideal)->fabric_packets);
+    if (replay->config->fidelity != FIDELITY_ANALYTIC && run.timing == NULL) {
+        run.timing = run_packets(analytic, ideal, &represented, error);
         if (run.timing == NULL) {
             return NULL;
         }
-    } else if (replay->config->fidelity == FIDELITY_SAMPLED &&
-               !sampled_run(analytic, ideal, &run, error)) {
-        return NULL;
+        run.packets_simulated += represented;
     }
     const Timing *timing = run.timing != NULL ? run.timing : ideal;
     ReplayOutcome *outcome = g_new0(ReplayOutcome, 1);
@@ -93,9 +96,7 @@ static ReplayOutcome *run_at_fidelity(const Execution *analytic, const Timing *i
     }
     memcpy(outcome->collective_times, timing->collective_times, sizeof outcome->collective_times);
     outcome->data_packets_simulated = run.packets_simulated;
-    outcome->data_packets_represented = replay->config->fidelity == FIDELITY_PACKET
-                                            ? run.packets_simulated
-                                            : llround(timing->fabric_packets);
+    outcome->data_packets_represented = represented;
     timing_free(run.timing);
     g_free(run.step_error);
     return outcome;

@@ -1,7 +1,11 @@
 #include "replay/sharing.h"
 
 #include "core/random.h"
+#include "network/config.h"
 #include "replay/keymap.h"
+
+/* Between its chunks even a busy stream leaves this share of a link to those of lower priority. */
+#define LEAST_LEFTOVER 0.02
 
 /* Collectives inside a domain and the NVLink legs of those that leave it are separate pools, as
  * they are at packet fidelity. */
@@ -16,7 +20,8 @@ typedef struct Claim {
     uint32_t send_copies; /* those that count for a one-way send */
     double demand;        /* a share of the link; 0 while the claim is not made */
     double weight;
-    double granted; /* a share of the demand */
+    int32_t traffic_class; /* on a NIC, higher ones are served first */
+    double granted;        /* a share of the demand */
     struct Claim *next;
 } Claim;
 
@@ -70,6 +75,8 @@ static void claim_nic(Sharing *sharing, GHashTable *index, const RosterRank *ran
     for (LinkKind kind = LINK_NIC_OUT; kind <= LINK_NIC_IN; kind++) {
         Claim *claim = claim_on(sharing, index, group_class, kind, host_class);
         claim->copies++;
+        claim->traffic_class = CLAMP(sharing->flows[group_class].comm->source->priority, 0,
+                                     sharing->roster->replay->network.config->traffic_classes - 1);
         claim->send_copies += (membership->position == 0) == (kind == LINK_NIC_OUT);
     }
 }
@@ -147,17 +154,19 @@ static void mark_stale(Sharing *sharing, uint32_t group_class)
     }
 }
 
-/* Weighted max-min fairness: raise the level until it stops rising. */
-static double fair_level(const Claim *claims)
+/* Weighted max-min fairness within one class: raise the level until it stops rising. */
+static double fair_level(const Claim *claims, int32_t traffic_class, double capacity)
 {
     double level = 0;
     for (;;) {
-        double spare = 1;
+        double spare = capacity;
         double weight = 0;
         for (const Claim *claim = claims; claim != NULL; claim = claim->next) {
-            const bool met = claim->demand <= level * claim->weight;
-            spare -= met ? claim->demand : 0;
-            weight += met ? 0 : claim->weight;
+            if (claim->traffic_class == traffic_class) {
+                const bool met = claim->demand <= level * claim->weight;
+                spare -= met ? claim->demand : 0;
+                weight += met ? 0 : claim->weight;
+            }
         }
         if (weight == 0 || spare / weight <= level) {
             return level;
@@ -173,10 +182,16 @@ static void divide_link(Sharing *sharing, Claim *claims)
         mark_stale(sharing, claims->group_class);
         return;
     }
-    const double level = fair_level(claims);
-    for (Claim *claim = claims; claim != NULL; claim = claim->next) {
-        claim->granted = MIN(1, level * claim->weight / claim->demand);
-        mark_stale(sharing, claim->group_class);
+    double capacity = 1;
+    for (int32_t served = sharing->roster->replay->network.config->traffic_classes; served-- > 0;) {
+        const double level = fair_level(claims, served, MAX(capacity, LEAST_LEFTOVER));
+        for (Claim *claim = claims; claim != NULL; claim = claim->next) {
+            if (claim->traffic_class == served) {
+                claim->granted = MIN(1, level * claim->weight / claim->demand);
+                capacity -= claim->granted * claim->demand;
+                mark_stale(sharing, claim->group_class);
+            }
+        }
     }
 }
 

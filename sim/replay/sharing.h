@@ -1,6 +1,6 @@
 /* Collectives as fluids. Those that run at once share each NIC, in each direction, and each GPU's
- * NVLink, in proportion to their queue pairs; each runs at the pace of its worst share. Where
- * paces have been measured, those correct the shares.
+ * NVLink, by traffic class and then in proportion to their queue pairs; each runs at the pace of
+ * its worst share. Where paces have been measured, those correct the shares.
  *
  * A group class's end goes on the agenda under the class's number. */
 #ifndef WEFT_REPLAY_SHARING_H

@@ -139,6 +139,13 @@ static double work_of(const Sighting *sighting, const Actor *actor)
     return sighting->stands_for_ps / survey_spell(sighting->survey, actor->spell)->slowness;
 }
 
+/* The step waits for the slowest band, so more hangs on a slow one. */
+static double pull_of(const Sighting *sighting, const Actor *actor)
+{
+    const double excess = reading_of(sighting, actor).excess;
+    return work_of(sighting, actor) * excess * excess;
+}
+
 /* Shares out each situation's importance among the sightings that show it. */
 static void place_stakes(Campaign *campaign, const Survey *survey)
 {
@@ -160,11 +167,11 @@ static void place_stakes(Campaign *campaign, const Survey *survey)
                 const guint number = GPOINTER_TO_UINT(
                     keymap_get(numbers, survey_situation(sighting->survey, actor->spell)->key));
                 if (round == 0) {
-                    totals_ps[number] += work_of(sighting, actor);
+                    totals_ps[number] += pull_of(sighting, actor);
                 } else if (number > 0) {
                     const double stake =
                         g_array_index(survey->situations, Situation, number - 1).importance *
-                        work_of(sighting, actor) / totals_ps[number];
+                        pull_of(sighting, actor) / totals_ps[number];
                     sighting->venture->stake += stake;
                     sighting->venture->doubt += stake * reading_of(sighting, actor).doubt;
                 }
@@ -186,6 +193,17 @@ void campaign_weigh(Campaign *campaign)
     place_stakes(campaign, survey);
 }
 
+/* The replay gives a band one pace, so its samples are spread evenly over time. Between instances
+ * their durations should be averaged, but within one their rates: a steady collective outlives its
+ * neighbours, and a short one about half of them. */
+static double weight_of(const Campaign *campaign, const Sighting *sighting, const Actor *actor,
+                        double excess)
+{
+    const uint32_t action = survey_spell(sighting->survey, actor->spell)->action;
+    const bool steady = is_steady(&campaign->roster->groups[actor->group].costs[action]);
+    return work_of(sighting, actor) / (steady ? excess : sqrt(excess));
+}
+
 /* A band that spans several scenes of a moment goes at the pace of the slowest. */
 static void add_samples(const Campaign *campaign, const Sighting *sighting, GHashTable *of_moment,
                         GArray *samples)
@@ -194,9 +212,13 @@ static void add_samples(const Campaign *campaign, const Sighting *sighting, GHas
         const Actor *actor = &g_array_index(sighting->scene->actors, Actor, index);
         const Spell *spell = survey_spell(sighting->survey, actor->spell);
         const Reading reading = reading_of(sighting, actor);
-        const PaceSample sample = {
-            actor->group,   spell->action, spell->company,          sighting->moment,
-            reading.excess, reading.doubt, work_of(sighting, actor)};
+        const PaceSample sample = {actor->group,
+                                   spell->action,
+                                   spell->company,
+                                   sighting->moment,
+                                   reading.excess,
+                                   reading.doubt,
+                                   weight_of(campaign, sighting, actor, reading.excess)};
         const uint64_t key = hash_add(survey_situation(sighting->survey, actor->spell)->key,
                                       campaign->bands[actor->group]);
         const guint stored = GPOINTER_TO_UINT(keymap_get(of_moment, key));

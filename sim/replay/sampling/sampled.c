@@ -18,6 +18,13 @@ static const double pass_shares[] = {0.35, 0.6, 0.8};
  * start together: shares of a collective's time, and of what the fabric added to it. */
 #define FLUID_ERROR 0.001
 #define FLUID_ERROR_OF_ADDED 0.05
+/* Shares of `sampling.packets`. A step below the first costs less whole than probed; one below the
+ * second is simulated whole if probes leave more than DOUBTFUL_STEP of it open. */
+#define TINY_STEP_SHARE 0.125
+#define AFFORDABLE_STEP_SHARE 6.0
+#define DOUBTFUL_STEP 0.015
+/* Beyond this many, a timeline for each rank costs more than a tiny step's packets. */
+#define TINY_STEP_RANKS 1024
 /* A pass that moves the step by less than this share leaves its moments as they were. */
 #define SETTLED_CHANGE 0.01
 
@@ -134,10 +141,20 @@ static bool settle_moments(Campaign *campaign, const Execution *analytic, const 
     return true;
 }
 
+static bool is_tiny(const Roster *roster, const Timing *ideal, const Budget *budget)
+{
+    return ideal->fabric_packets > 0 && roster->rank_count <= TINY_STEP_RANKS &&
+           ideal->fabric_packets <= TINY_STEP_SHARE * budget->asked_packets;
+}
+
 bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sampled, GError **error)
 {
     const Replay *replay = analytic->roster->replay;
     const Budget budget = find_budget(analytic->roster, ideal);
+    *sampled = (Sampled){0};
+    if (is_tiny(analytic->roster, ideal, &budget)) {
+        return true;
+    }
     g_autoptr(Campaign) campaign = campaign_new(analytic->roster, analytic->classes, error);
     g_auto(Pass) pass = {0};
     if (campaign == NULL || !settle_moments(campaign, analytic, ideal, &budget, &pass, error)) {
@@ -148,16 +165,26 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     if (!spend(campaign, &budget, 1, error)) {
         return false;
     }
+    sampled->packets_simulated = campaign->packets;
+
+    g_autoptr(Paces) paces = campaign_paces(campaign);
+    g_autofree double *step_errors = g_new(double, replay->job_count);
+    bool doubtful = false;
+    for (uint32_t job = 0; job < replay->job_count; job++) {
+        step_errors[job] = step_error(campaign, paces, job);
+        doubtful |= step_errors[job] > DOUBTFUL_STEP;
+    }
+    if (doubtful &&
+        ideal->fabric_packets <= AFFORDABLE_STEP_SHARE * (double)replay->config->sample_packets) {
+        return true;
+    }
     const bool changed = campaign->sightings->len > sightings || campaign->packets > packets;
     if ((changed || replay->observer.span != NULL) &&
         !pass_run(&pass, campaign, analytic->code, true, error)) {
         return false;
     }
-    *sampled = (Sampled){g_steal_pointer(&pass.timing), g_new(double, replay->job_count),
-                         campaign->packets};
-    for (uint32_t job = 0; job < replay->job_count; job++) {
-        sampled->step_error[job] = step_error(campaign, pass.paces, job);
-    }
+    sampled->timing = g_steal_pointer(&pass.timing);
+    sampled->step_error = g_steal_pointer(&step_errors);
     if (replay->stats != NULL) {
         tally_statistics(campaign, sampled->timing, replay->stats);
     }

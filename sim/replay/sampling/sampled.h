@@ -11,7 +11,9 @@ typedef struct {
     int64_t packets_simulated;
 } Sampled;
 
-/* `analytic` has been run, with spells, and gave `ideal`. The caller frees the fields. */
+/* `analytic` has been run, with spells, and gave `ideal`. The caller frees the fields. Gives no
+ * timing, and leaves the replay's statistics and observer alone, where the step is small enough
+ * that every packet should be simulated instead. */
 bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sampled, GError **error);
 
 #endif
