@@ -45,7 +45,7 @@ static guint append_end(GString *text, const Readings *readings, const Reading *
     for (guint i = 0; i < readings->len; i++) {
         const Reading *other = &g_array_index(readings, Reading, i);
         if (other != end && tie(end, other)) {
-            g_string_append_printf(names, "%s%s", ties++ > 0 ? " and " : "", other->place);
+            g_string_append_printf(names, "%s%s", ties++ > 0 ? ", " : "", other->place);
         }
     }
     if (ties > TIES_NAMED_MAX) {

@@ -9,6 +9,7 @@
 #define LOG_TICKS_MAX 8
 #define VALUES_IN_A_ROW 18 /* of bars, across the sheet */
 #define SHORTENED_FROM 1e5 /* an axis that reaches this is labelled 200k, 1M */
+#define LOG_SHORTENED_FROM 1e4
 #define NUMBER_CHARACTERS_MAX 12
 #define DECIMALS_MAX 9
 
@@ -110,7 +111,9 @@ static ShortText tick_text(Scale scale, Range range, double value)
     static const char *const binary[] = {" B", " KiB", " MiB", " GiB", " TiB"};
     static const char *const decimal[] = {"", "k", "M", "G", "T"};
     const bool bytes = scale == SCALE_BYTES;
-    const bool shortened = bytes || (scale != SCALE_LOG2 && range.high >= SHORTENED_FROM);
+    const bool shortened =
+        bytes || (scale != SCALE_LOG2 &&
+                  range.high >= (scale == SCALE_LOG ? LOG_SHORTENED_FROM : SHORTENED_FROM));
     const double base = bytes ? 1024 : 1000;
     guint unit = 0;
     for (; shortened && fabs(value) >= base * (1 - 1e-9) && unit + 1 < G_N_ELEMENTS(binary);
@@ -135,7 +138,7 @@ static double tick_width_in(const Axis *axis, Range range)
             return gnuplot_text_width_in("256 MiB", NUMBER_CHARACTERS_MAX);
         }
         const double high =
-            axis->scale == SCALE_LOG && range.high >= SHORTENED_FROM ? 9999 : ceil(range.high);
+            axis->scale == SCALE_LOG && range.high >= LOG_SHORTENED_FROM ? 100 : ceil(range.high);
         return fmax(number_width_in(pow(10, ceil(log10(range.low))) / 2), number_width_in(high));
     }
     const double step = linear_step(range, TICKS_WANTED);
