@@ -10,6 +10,7 @@
 /* A decoded record can take sixty times its size. */
 #define MAX_RECORD_BYTES (8 * MIB)
 #define GZIP_FRAME_BYTES 18
+#define DEFLATE_MAX_RATIO 1032
 
 /* The length of a name less ".et" or ".et.gz"; 0 if it has neither. */
 static size_t stem_length(const char *name)
@@ -124,7 +125,7 @@ static bool gunzip(Records *records, GError **error)
     uint32_t size = 0;
     memcpy(&size, records->bytes + records->length - sizeof size, sizeof size);
     size = GUINT32_FROM_LE(size);
-    if (size > MAX_FILE_BYTES) {
+    if (size > MAX_FILE_BYTES || size / DEFLATE_MAX_RATIO > records->length) {
         return fail_input(error, "it is cut short, or unpacks to more than the limit of %s",
                           text_from_bytes(MAX_FILE_BYTES).text);
     }

@@ -47,6 +47,12 @@ static int64_t copy(const Job *job, const char *key, const char *name, int64_t f
     return value > 0 ? put(job, key, value) : 0;
 }
 
+static int64_t degree(const Job *job, const char *key, const char *name)
+{
+    const int64_t value = launch_count(job->launch, name, 1);
+    return put(job, key, MAX(value, 1));
+}
+
 static int64_t require(const Job *job, const char *key, const char *name)
 {
     if (!has(job, name)) {
@@ -164,7 +170,7 @@ static void read_experts(const Job *job)
     static const char *const dispatchers[] = {"allgather", "alltoall", "alltoall_seq", "flex",
                                               NULL};
     static const char *const modelled[] = {"all-gather", "all-to-all", "all-to-all", "by-node"};
-    copy(job, "parallel.ep", "expert-model-parallel-size", 1);
+    degree(job, "parallel.ep", "expert-model-parallel-size");
     if (copy(job, "moe.experts", "num-experts", 0) == 0) {
         return;
     }
@@ -258,9 +264,9 @@ static void read_degrees(Job *job)
                                             "allgather", "a2a",     NULL};
     static const char *const modelled[] = {"ring", "ring", "all-gather", "all-gather",
                                            "all-to-all"};
-    const int64_t tp = copy(job, "parallel.tp", "tensor-model-parallel-size", 1);
-    const int64_t pp = copy(job, "parallel.pp", "pipeline-model-parallel-size", 1);
-    const int64_t cp = copy(job, "parallel.cp", "context-parallel-size", 1);
+    const int64_t tp = degree(job, "parallel.tp", "tensor-model-parallel-size");
+    const int64_t pp = degree(job, "parallel.pp", "pipeline-model-parallel-size");
+    const int64_t cp = degree(job, "parallel.cp", "context-parallel-size");
     const int64_t gpus = launched_gpus(job->launch);
     if (gpus > 0) {
         job->replicas = put(job, "world_size", gpus) / tp / pp;
