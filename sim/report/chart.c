@@ -30,6 +30,7 @@ typedef struct {
     guint most;
     guint seeds;    /* the most that a row stands for */
     bool intervals; /* some point shows a run's own error */
+    guint bins;     /* 0 for none */
     bool thinned;
     Readings *readings; /* of the panel in hand */
 } Chart;
@@ -161,7 +162,9 @@ static void add_series(Chart *chart, Panel *panel, const char *label, const Rows
                                              label != NULL && at != NULL ? " at " : "", at, NULL);
         add_point(chart, series, column->x, column->rows, y, place);
     }
-    if (chart->kind == CHART_POINTS) {
+    if (chart->bins > 0) {
+        series_bin(series, chart->bins);
+    } else if (chart->kind == CHART_POINTS) {
         chart->thinned |= series_thin(series);
     }
 }
@@ -295,6 +298,9 @@ static void set_caption(const Chart *chart)
         g_string_append_printf(
             caption, " A setup's value is the mean over its seeds (n = %u at most).", chart->seeds);
     }
+    if (chart->bins > 0) {
+        g_string_append_printf(caption, " Samples are averaged in %u bins along x.", chart->bins);
+    }
     if (chart->thinned) {
         g_string_append(caption, " Points that others would hide are left out.");
     }
@@ -334,6 +340,7 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
         .panels = json_text_at(json, "panels", NULL),
         .relative_to = json_at(json, "relative_to"),
         .percent = cJSON_IsTrue(json_at(json, "percent")),
+        .bins = (guint)json_number_at(json, "bins", 0),
         .least = G_MAXUINT,
     };
     if (rows == NULL || !check_groups(rows, chart.panels, PANELS_MAX, "panels", error) ||

@@ -3,6 +3,7 @@
 #include "report/chart_private.h"
 
 #define LIST_OR_TEXT (cJSON_Array | cJSON_String)
+#define BINS_MAX 10000
 #define BOOLEAN (cJSON_True | cJSON_False)
 
 typedef struct {
@@ -36,6 +37,7 @@ static const Field chart_fields[] = {
     {"log_x", BOOLEAN, "true or false"},
     {"log_y", BOOLEAN, "true or false"},
     {"table", cJSON_String, "text"},
+    {"bins", cJSON_Number, "a number"},
     {NULL, 0, NULL},
 };
 
@@ -74,10 +76,25 @@ static bool check_texts(const cJSON *chart, const char *key, GError **error)
     return texts || fail_input(error, "the list \"%s\" must hold one text or more", key);
 }
 
+static bool check_bins(const cJSON *chart, GError **error)
+{
+    const cJSON *bins = json_at(chart, "bins");
+    if (bins == NULL) {
+        return true;
+    }
+    if (json_at(chart, "table") == NULL ||
+        !text_same_name(json_text_at(chart, "kind", "lines"), "lines")) {
+        return fail_input(error, "\"bins\" smooths the lines of a \"table\", and nothing else");
+    }
+    return (bins->valueint >= 2 && bins->valueint <= BINS_MAX &&
+            bins->valueint == bins->valuedouble) ||
+           fail_input(error, "\"bins\" must be a whole number from 2 to %d", BINS_MAX);
+}
+
 static bool check_chart(const cJSON *chart, GError **error)
 {
     if (!check_fields(chart, chart_fields, error) || !check_texts(chart, "y", error) ||
-        !check_texts(chart, "y_label", error)) {
+        !check_texts(chart, "y_label", error) || !check_bins(chart, error)) {
         return false;
     }
     if (json_at(chart, "name") == NULL || json_at(chart, "x") == NULL ||

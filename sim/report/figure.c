@@ -4,8 +4,6 @@
 
 #define NAME_BYTES_MAX 120
 #define COLUMNS_MAX 3
-#define THINNED_FROM 2000 /* points */
-#define SPOTS_A_SIDE 200  /* each is smaller than a symbol */
 
 static void series_free(void *data)
 {
@@ -169,48 +167,6 @@ void series_add(Series *series, Point point)
         place--;
     }
     g_array_insert_val(series->points, place, point);
-}
-
-static double along(const Axis *axis, double value)
-{
-    return scale_is_log(axis->scale) ? log(value) : value;
-}
-
-static guint spot_in(Range range, double value)
-{
-    return range.high > range.low
-               ? (guint)((value - range.low) / (range.high - range.low) * (SPOTS_A_SIDE - 1))
-               : 0;
-}
-
-bool series_thin(Series *series)
-{
-    const guint count = series->points->len;
-    if (count < THINNED_FROM) {
-        return false;
-    }
-    const PanelSpec *spec = &series->panel->spec;
-    Range xs = {INFINITY, -INFINITY};
-    Range ys = xs;
-    for (guint i = 0; i < count; i++) {
-        const double x = along(&spec->x, series_point(series, i)->x);
-        const double y = along(&spec->y, series_point(series, i)->y);
-        xs = (Range){fmin(xs.low, x), fmax(xs.high, x)};
-        ys = (Range){fmin(ys.low, y), fmax(ys.high, y)};
-    }
-    g_autofree bool *taken = g_new0(bool, (size_t)SPOTS_A_SIDE *SPOTS_A_SIDE);
-    guint kept = 0;
-    for (guint i = 0; i < count; i++) {
-        const Point point = *series_point(series, i);
-        bool *spot = &taken[spot_in(xs, along(&spec->x, point.x)) * SPOTS_A_SIDE +
-                            spot_in(ys, along(&spec->y, point.y))];
-        if (!*spot) {
-            g_array_index(series->points, Point, kept++) = point;
-        }
-        *spot = true;
-    }
-    g_array_set_size(series->points, kept);
-    return kept < count;
 }
 
 double series_base(const Series *series, double x)

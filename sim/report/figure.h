@@ -92,6 +92,9 @@ void series_add(Series *series, Point point);
 /* Of a crowd of points, keeps one on each spot of the sheet. Returns whether any went. */
 bool series_thin(Series *series);
 
+/* Replaces points in the order of x by their means over so many equal stretches of the axis. */
+void series_bin(Series *series, guint bins);
+
 bool figure_is_empty(const Figure *figure);
 
 /* Fails, saying what to install, where gnuplot is missing. */

@@ -223,6 +223,23 @@ static void append_rows(const Sheet *sheet, guint first, guint count)
                            sheet->next_row + first, sheet->next_row + first + count - 1);
 }
 
+/* By the most points that its label has in any panel, so that the panels look alike. */
+static double symbol_size(const Sheet *sheet, const Series *series)
+{
+    guint most = 0;
+    for (guint i = 0; i < sheet->figure->panels->len; i++) {
+        const GPtrArray *all = ((const Panel *)sheet->figure->panels->pdata[i])->series;
+        for (guint j = 0; j < all->len; j++) {
+            const Series *other = all->pdata[j];
+            most = MAX(most, other->label == series->label ? other->points->len : 0);
+        }
+    }
+    if (series->mark == MARK_BOX || most > CROWD_POINTS) {
+        return 0.45;
+    }
+    return most > FEW_POINTS ? 0.75 : 1;
+}
+
 /* What a series and its entry in the legend are drawn with. */
 static void append_look(const Sheet *sheet, const Series *series)
 {
@@ -239,9 +256,7 @@ static void append_look(const Sheet *sheet, const Series *series)
     case MARK_POINTS:
     case MARK_BOX:
         g_string_append_printf(script, " with points ls %u lw 1 ps %g*dot", style,
-                               series->mark == MARK_BOX || series->points->len > CROWD_POINTS ? 0.45
-                               : series->points->len > FEW_POINTS                             ? 0.75
-                                                                                              : 1);
+                               symbol_size(sheet, series));
         break;
     case MARK_LINE_POINTS:
         g_string_append_printf(script, " with linespoints ls %u ps 0.65*dot", style);
@@ -384,6 +399,18 @@ static void append_tags(GString *script, const Series *series)
     }
 }
 
+/* Narrow panels in full rows share their x label, which is then written once under each row. */
+static bool has_one_x_label(const Sheet *sheet)
+{
+    const GPtrArray *panels = sheet->figure->panels;
+    bool alike = sheet->columns > 2 && panels->len % sheet->columns == 0;
+    for (guint i = 1; alike && i < panels->len; i++) {
+        alike = ((const Panel *)panels->pdata[i])->spec.x.label ==
+                ((const Panel *)panels->pdata[0])->spec.x.label;
+    }
+    return alike;
+}
+
 static void append_panel(Sheet *sheet, guint index)
 {
     const Panel *panel = sheet->figure->panels->pdata[index];
@@ -404,8 +431,13 @@ static void append_panel(Sheet *sheet, guint index)
     const double middle_in = (x.low + x.high) / 2;
     const double room_in = x.high - x.low + 0.3;
     append_label(sheet, panel->spec.title, middle_in, y.high + 0.14, room_in, LABEL_PLAIN);
-    append_label(sheet, panel->spec.x.label, middle_in, top_in - sheet->row_in + 0.14, room_in,
-                 LABEL_PLAIN);
+    const double x_label_in = top_in - sheet->row_in + 0.14;
+    if (!has_one_x_label(sheet)) {
+        append_label(sheet, panel->spec.x.label, middle_in, x_label_in, room_in, LABEL_PLAIN);
+    } else if (index % sheet->columns == 0) {
+        append_label(sheet, panel->spec.x.label, (WIDTH_IN + sheet->left_in - right_in) / 2,
+                     x_label_in, WIDTH_IN - sheet->left_in, LABEL_PLAIN);
+    }
     append_label(sheet, panel->spec.y.label, edge_in + 0.18, (y.low + y.high) / 2,
                  y.high - y.low + 0.5, LABEL_TURNED);
     if (heat) {

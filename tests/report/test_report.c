@@ -267,7 +267,9 @@ static void test_a_long_table(void)
         "long/figures.json",
         "{\"figures\": [{\"name\": \"all\", \"kind\": \"points\", \"table\": \"queues\", "
         "\"x\": \"time_us\", \"y\": \"queue_bytes\"}, {\"name\": \"two\", \"table\": \"queues\", "
-        "\"x\": \"time_us\", \"y\": \"queue_bytes\", \"where\": {\"time_us\": [5, 388]}}]}");
+        "\"x\": \"time_us\", \"y\": \"queue_bytes\", \"where\": {\"time_us\": [5, 388]}}, "
+        "{\"name\": \"means\", \"table\": \"queues\", \"x\": \"time_us\", \"y\": \"queue_bytes\", "
+        "\"bins\": 3}]}");
     g_autoptr(Report) report =
         read_report(test_file("long/results.csv", "name,kind,fct_max_us,time_us\na,flows,5,\n"));
     const Series *thinned = series_of(report, 0, 0, 0);
@@ -279,6 +281,9 @@ static void test_a_long_table(void)
     g_assert_cmpfloat(peak, ==, 900);
     g_assert_cmpuint(series_of(report, 1, 0, 0)->points->len, ==, 2);
     assert_near(series_point(series_of(report, 1, 0, 0), 1)->y, 450, 1e-12);
+    g_assert_cmpuint(series_of(report, 2, 0, 0)->points->len, ==, 3);
+    assert_near(series_point(series_of(report, 2, 0, 0), 0)->y, (1000 + 899) / 2000.0, 1e-12);
+    assert_near(series_point(series_of(report, 2, 0, 0), 2)->x, 2499.5, 1e-12);
 }
 
 static void test_paired_figure(void)
