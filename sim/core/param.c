@@ -46,6 +46,11 @@ bool param_is_number(const Param *param)
     return param->type <= PARAM_US;
 }
 
+bool param_is_whole(const Param *param)
+{
+    return param->type <= PARAM_BYTES;
+}
+
 char *param_describe(const Param *param)
 {
     const ShortText low = text_from_double(param->min);
@@ -131,7 +136,7 @@ static void store_scalar(const Param *param, void *field, double value)
 
 static bool read_number(const Param *param, const char *text, double *number)
 {
-    if (param->type == PARAM_REAL || param->type == PARAM_NS || param->type == PARAM_US) {
+    if (param_is_number(param) && !param_is_whole(param)) {
         if (!text_to_double(text, number)) {
             return false;
         }

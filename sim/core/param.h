@@ -67,6 +67,8 @@ bool param_set_json(const Param *param, void *config, const cJSON *value, GError
 
 /* Whether it holds one number, size or time. */
 bool param_is_number(const Param *param);
+/* Whether that is a count or a size. */
+bool param_is_whole(const Param *param);
 
 /* What the key accepts: "a whole number from 1 to 64". The caller frees it. */
 char *param_describe(const Param *param);

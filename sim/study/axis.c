@@ -112,16 +112,26 @@ static bool read_values(StudyAxis *axis, const cJSON *json, const char *path, GE
     return true;
 }
 
-/* A spreadsheet may have written a number with a decimal comma or grouped thousands. */
-static cJSON *cell_value(const CsvTable *table, uint32_t row, int column)
+/* A spreadsheet may have written a number with a decimal comma or grouped thousands. What is no
+ * number stays text, which its key may read ("auto", "4MiB") or refuse. */
+static cJSON *cell_value(const CsvTable *table, uint32_t row, int column, GError **error)
 {
     const KeyGroup *group = NULL;
     const Param *param = keys_find(csv_column_name(table, column), &group);
+    const char *cell = csv_cell(table, row, column);
+    if (param == NULL || !param_is_number(param)) {
+        return cJSON_CreateString(cell);
+    }
+    int64_t whole = 0;
+    if (param_is_whole(param) && csv_integer(table, row, column, &whole, NULL)) {
+        return cJSON_CreateNumber((double)whole);
+    }
     double number = 0;
-    if (param != NULL && param_is_number(param) && csv_number(table, row, column, &number, NULL)) {
+    const bool numeric = cell[strspn(cell, "0123456789.,")] == '\0';
+    if (csv_number(table, row, column, &number, numeric ? error : NULL)) {
         return cJSON_CreateNumber(number);
     }
-    return cJSON_CreateString(csv_cell(table, row, column));
+    return numeric ? NULL : cJSON_CreateString(cell);
 }
 
 static bool add_row(StudyAxis *axis, const CsvTable *table, uint32_t row, GError **error)
@@ -129,9 +139,15 @@ static bool add_row(StudyAxis *axis, const CsvTable *table, uint32_t row, GError
     g_autoptr(cJSON) keys = cJSON_CreateObject();
     for (int column = 0; column < csv_column_count(table); column++) {
         const char *key = csv_column_name(table, column);
-        if (!csv_is_blank(table, row, column) && !key_is_remark(key)) {
-            cJSON_AddItemToObject(keys, key, cell_value(table, row, column));
+        const char *cell = csv_cell(table, row, column);
+        if (*cell == '\0' || strcmp(cell, "-") == 0 || key_is_remark(key)) {
+            continue;
         }
+        cJSON *value = cell_value(table, row, column, error);
+        if (value == NULL) {
+            return false;
+        }
+        cJSON_AddItemToObject(keys, key, value);
     }
     g_autofree char *label = label_of_value(keys);
     cJSON_DeleteItemFromObject(keys, "name");

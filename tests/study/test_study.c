@@ -49,6 +49,19 @@ static void test_kinds_of_axis(void)
                   last->jobs[0].workload.layout.world_size == 16);
 }
 
+static void test_numbers_from_a_spreadsheet(void)
+{
+    const char *path = test_file("sheet/s.json", "{\"axes\": {\"row\": \"rows.csv\"}}");
+    test_file("sheet/rows.csv", "name,world_size,network.link_gbps\na,\"1,024\",-\nb,8,NaN\n");
+    g_autoptr(Study) study = read_study(path, &no_overrides);
+    g_autoptr(Setup) grouped = setup_of(study, 0);
+    g_assert_cmpint(grouped->jobs[0].workload.layout.world_size, ==, 1024);
+    g_assert_null(setup_of(study, 1));
+    test_file("sheet/rows.csv", "moe.skew;network.link_gbps\n0,5;1.600\n");
+    g_autoptr(Study) unclear = read_study(path, &no_overrides);
+    assert_contains(study_run(unclear, 0)->fault, "could be a fraction or thousands");
+}
+
 static void test_filters_and_overrides(void)
 {
     const char *path = test_file(
@@ -147,6 +160,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/study/kinds-of-axis", test_kinds_of_axis);
+    g_test_add_func("/study/numbers-from-a-spreadsheet", test_numbers_from_a_spreadsheet);
     g_test_add_func("/study/filters-and-overrides", test_filters_and_overrides);
     g_test_add_func("/study/directory", test_directory);
     g_test_add_func("/study/faults-are-named", test_faults_are_named);
