@@ -126,6 +126,10 @@ static uint32_t nodes_available(const Setup *setup)
 static Matrix *generate_matrix(Setup *setup, GError **error)
 {
     const uint32_t asked = nodes_asked(setup);
+    const int64_t left = MAX((int64_t)setup->topology.hosts - setup->flows.background.hosts, 0);
+    if (!matrix_check_size(setup->flows.pattern, asked > 0 ? asked : left, error)) {
+        return NULL;
+    }
     if (asked > 0 && setup->flows.background.hosts > 0) {
         size_fabric(setup, asked);
     }
@@ -237,7 +241,9 @@ Flows *flows_prepare(Setup *setup, GError **error)
             "bare flows take no \"jobs\": flows.background.hosts gives them a neighbour");
         return NULL;
     }
-    if (!flows_config_resolve(&setup->flows, error)) {
+    const BackgroundConfig *background = &setup->flows.background;
+    if (!flows_config_resolve(&setup->flows, error) ||
+        !matrix_check_size(background->pattern, background->hosts, error)) {
         return NULL;
     }
     setup->network.record_transfers = false; /* the table of flows comes from the matrix */

@@ -122,11 +122,6 @@ static bool add_pattern(Matrix *matrix, FlowsConfig *config, Random *random, GEr
     case PATTERN_INCAST:
         return add_incast(matrix, config, random, error);
     case PATTERN_ALL_TO_ALL:
-        if ((int64_t)nodes * (nodes - 1) > MATRIX_FLOWS_MAX) {
-            return fail_input(error,
-                              "flows.pattern all-to-all on %u hosts exceeds the limit of %d flows",
-                              nodes, MATRIX_FLOWS_MAX);
-        }
         for (uint32_t shift = 1; shift < nodes; shift++) {
             add_shift(matrix, shift, config->bytes);
         }
@@ -145,11 +140,21 @@ static bool add_pattern(Matrix *matrix, FlowsConfig *config, Random *random, GEr
     }
 }
 
+bool matrix_check_size(FlowPattern pattern, int64_t node_count, GError **error)
+{
+    return pattern != PATTERN_ALL_TO_ALL || node_count * (node_count - 1) <= MATRIX_FLOWS_MAX ||
+           fail_input(error, "an all-to-all of %" PRId64 " hosts exceeds the limit of %d flows",
+                      node_count, MATRIX_FLOWS_MAX);
+}
+
 Matrix *matrix_generate(FlowsConfig *config, uint32_t node_count, uint64_t seed, GError **error)
 {
     if (node_count < 2) {
         weft_set_error(error, WEFT_ERROR_INPUT, "flows.pattern needs at least 2 hosts, not %u",
                        node_count);
+        return NULL;
+    }
+    if (!matrix_check_size(config->pattern, node_count, error)) {
         return NULL;
     }
     g_autoptr(Matrix) matrix = matrix_new(node_count);

@@ -64,6 +64,9 @@ void matrix_signal(const Matrix *matrix, uint32_t trigger, int64_t nth, GArray *
 Matrix *matrix_read(const char *path, StartUnit unit, GError **error);
 Matrix *matrix_parse(const char *text, const char *name, StartUnit unit, GError **error);
 
+/* Refuses a pattern of too many flows, at no cost. */
+bool matrix_check_size(FlowPattern pattern, int64_t node_count, GError **error);
+
 /* Takes a resolved config, and fills in the keys that depend on the number of nodes. */
 Matrix *matrix_generate(FlowsConfig *config, uint32_t node_count, uint64_t seed, GError **error);
 
