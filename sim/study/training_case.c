@@ -2,9 +2,9 @@
 
 #include "core/embedded.h"
 #include "core/text.h"
-#include "study/preset.h"
 #include "study/setup.h"
 #include "study/training_unknowns.h"
+#include "study/validation/readers.h"
 
 /* Where a row gives none: the size that current tokenizers have. */
 #define USUAL_VOCAB 128000
@@ -181,23 +181,19 @@ static void start_from_preset(const Row *row)
     }
 }
 
-/* "A100-80GB" and "NVIDIA H100 SXM" name a preset in one of their words. */
-static bool choose_gpu(const Row *row, GError **error)
+/* The user's GPU goes before the row's, since it decides what fits in memory. */
+static bool choose_gpu(const Row *row, const Document *user, GError **error)
 {
-    g_auto(GStrv) names = preset_names(&(PresetKind){"node.gpu", "gpus"});
-    g_auto(GStrv) parts = g_strsplit_set(cell(row, "gpu"), " -_", -1);
-    for (char **part = parts; *part != NULL; part++) {
-        const int index = text_find_name((const char *const *)names, *part);
-        if (index >= 0) {
-            const bool a100 = strcmp(names[index], "a100") == 0;
-            document_set(row->document, "node.gpu", "%s", names[index]);
-            document_set(row->document, "network.link_gbps", "%g",
-                         a100 ? A100_NIC_GBPS : USUAL_NIC_GBPS);
-            return true;
-        }
+    const DocumentEntry *own = document_find(user, "node.gpu");
+    if (own != NULL) {
+        document_append(row->document, own, NULL);
+    } else if (!measured_gpu(row->document, cell(row, "gpu"), error)) {
+        return false;
     }
-    g_autofree char *list = g_strjoinv(", ", names);
-    return fail_input(error, "gpu \"%s\" has no preset; there are %s", cell(row, "gpu"), list);
+    const char *name = cJSON_GetStringValue(document_find(row->document, "node.gpu")->value);
+    const bool a100 = name != NULL && g_ascii_strcasecmp(name, "a100") == 0;
+    document_set(row->document, "network.link_gbps", "%g", a100 ? A100_NIC_GBPS : USUAL_NIC_GBPS);
+    return true;
 }
 
 /* A slower server has fewer of the usual NICs, where its rate allows. */
@@ -280,13 +276,14 @@ static bool choose_habits(const Row *row, GError **error)
     return true;
 }
 
-Document *training_case_document(const CsvTable *table, uint32_t row, GError **error)
+Document *training_case_document(const CsvTable *table, uint32_t row, const Document *user,
+                                 GError **error)
 {
     g_autoptr(Document) document = document_new();
     const Row source = {table, row, document};
     start_from_preset(&source);
     derive_degree(&source);
-    if (!copy_cells(&source, error) || !choose_gpu(&source, error) ||
+    if (!copy_cells(&source, error) || !choose_gpu(&source, user, error) ||
         !choose_nics(&source, error) || !choose_habits(&source, error)) {
         return NULL;
     }

@@ -11,6 +11,7 @@
 extern const char *const training_case_columns[];
 
 /* NULL, with the reason, if the row cannot be modelled. Sets no fidelity. */
-Document *training_case_document(const CsvTable *table, uint32_t row, GError **error);
+Document *training_case_document(const CsvTable *table, uint32_t row, const Document *user,
+                                 GError **error);
 
 #endif

@@ -89,7 +89,7 @@ static const Param params[] = {
     {"overlap.bucket_wait_us", PARAM_US, FIELD(overlap.bucket_wait_ps), "0", 0, 1e7, NULL,
      "How long a full bucket waits before it is reduced, as for Horovod's next cycle."},
     {"overlap.priority", PARAM_BOOL, FIELD(overlap.priority), "false", 0, 0, NULL,
-     "TP, CP, PP and EP streams go before DP's, where the network has traffic classes."},
+     "TP, CP, PP and EP streams go before DP's, in a second traffic class."},
 };
 
 const ParamTable layout_params = {params, G_N_ELEMENTS(params)};

@@ -15,7 +15,8 @@ static Document *document_of(const char *cells, GError **error)
     g_autofree char *text = g_strconcat(strchr(cells, '\n') ? "" : HEADER "\n", cells, "\n", NULL);
     g_autoptr(CsvTable) table = csv_parse(text, "rows.csv", training_case_columns, NULL);
     g_assert_nonnull(table);
-    return training_case_document(table, 0, error);
+    g_autoptr(Document) user = document_new();
+    return training_case_document(table, 0, user, error);
 }
 
 /* `expected` is "key=JSON key=JSON". */
@@ -79,14 +80,26 @@ static void test_unknown_degrees(void)
 
 static void test_reasons(void)
 {
-    const char *const cases[][2] = {{LLAMA_8B "2048,MI300X,8,1,1,1,1,1,8,,,,,", "has no preset"},
-                                    {LLAMA_8B "2048,H100,8,1,1,1,1,1,8,,nvfp4,,,", "nvfp4"},
-                                    {LLAMA_8B "2048,H100,8,1.5,1,1,1,1,8,,,,,", "rows.csv"}};
+    const char *const cases[][2] = {
+        {LLAMA_8B "2048,MI300X,8,1,1,1,1,1,8,,,,,", "no preset describes"},
+        {LLAMA_8B "2048,H100,8,1,1,1,1,1,8,,nvfp4,,,", "nvfp4"},
+        {LLAMA_8B "2048,H100,8,1.5,1,1,1,1,8,,,,,", "rows.csv"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         g_assert_null(document_of(cases[i][0], &error));
         assert_contains(error->message, cases[i][1]);
     }
+}
+
+static void test_own_gpu(void)
+{
+    g_autoptr(CsvTable) table = csv_parse(HEADER "\n" LLAMA_8B "2048,H20,8,1,1,1,1,1,8,,,,,\n",
+                                          "rows.csv", training_case_columns, NULL);
+    g_autoptr(Document) user = document_new();
+    document_set(user, "node.gpu", "h200");
+    g_autoptr(Document) document = training_case_document(table, 0, user, NULL);
+    g_autoptr(Setup) setup = setup_new(document, NULL);
+    g_assert_cmpstr(setup->gpu_preset, ==, "h200");
 }
 
 /* Steps simulated with known constants give those constants back. */
@@ -128,6 +141,7 @@ int main(int argc, char **argv)
     g_test_add_func("/training-case/empty-cells", test_empty_cells);
     g_test_add_func("/training-case/unknown-degrees", test_unknown_degrees);
     g_test_add_func("/training-case/reasons", test_reasons);
+    g_test_add_func("/training-case/own-gpu", test_own_gpu);
     g_test_add_func("/training-fit/recovers-constants", test_fit_recovers_constants);
     return g_test_run();
 }

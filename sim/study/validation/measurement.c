@@ -106,7 +106,7 @@ static bool read_row(const CsvTable *table, uint32_t row, const Document *user, 
     }
     if (all->kind == MEASURED_TRAINING) {
         g_autoptr(GError) cause = NULL;
-        measurement->document = training_case_document(table, row, &cause);
+        measurement->document = training_case_document(table, row, user, &cause);
         measurement->reason = cause == NULL ? NULL : g_strdup(cause->message);
     } else if (!collective_case_read(table, row, user, all, measurement, error)) {
         return false;
