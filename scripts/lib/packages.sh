@@ -3,6 +3,13 @@
 
 BUILD_PACKAGES=(gcc make pkgconf libc6-dev libglib2.0-dev libcjson-dev libgsl-dev
     libprotobuf-c-dev protobuf-c-compiler)
+# shellcheck disable=SC2034 # for the scripts that source this
+{
+    LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+    SCRIPT_TEST_PACKAGES=(binutils clang dpkg-dev git groff-base jq libclang-rt-dev procps
+        python3-jsonschema)
+    SLURM_PACKAGES=(slurmctld slurmd slurm-client munge iproute2)
+}
 
 has_package() {
     case $1 in

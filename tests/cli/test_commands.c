@@ -69,6 +69,15 @@ static void test_keys(void)
     weft_refuses("only one of", "keys --names --json");
 }
 
+static void test_the_manual_lists_the_keys(void)
+{
+    g_auto(Output) tables = weft_run("keys --markdown");
+    g_autofree char *manual = test_read("docs/setup.md");
+    if (!g_str_has_suffix(manual, tables.out)) {
+        g_test_fail_printf("the keys in docs/setup.md are out of date: run `make docs`");
+    }
+}
+
 static void test_init_loses_no_edit(void)
 {
     for (int round = 0; round < 2; round++) {
@@ -105,6 +114,7 @@ int main(int argc, char **argv)
     g_test_add_func("/commands/help-and-bad-options", test_help_and_bad_options);
     g_test_add_func("/commands/frame", test_frame);
     g_test_add_func("/commands/keys", test_keys);
+    g_test_add_func("/commands/the-manual-lists-the-keys", test_the_manual_lists_the_keys);
     g_test_add_func("/commands/init-loses-no-edit", test_init_loses_no_edit);
     g_test_add_func("/commands/every-experiment-can-be-copied-and-run",
                     test_every_experiment_can_be_copied_and_run);
