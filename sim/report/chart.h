@@ -13,7 +13,7 @@ bool chart_check_file(const cJSON *file, const char *path, GError **error);
 /* Draws one checked description from the results of the sweep in `directory`. Fails on a column
  * that does not exist. The figure is empty where no run fits. Appends what its panels show to
  * `findings` (char *). */
-Figure *chart_figure(const cJSON *chart, const Dataset *results, const char *directory,
+Figure *chart_figure(const cJSON *json, const Dataset *results, const char *directory,
                      GPtrArray *findings, GError **error);
 
 /* Whether it draws replicates one by one, rather than their means. */

@@ -12,8 +12,10 @@
 /* Copies the numbers of `object`, each under its key between two texts. */
 static void take_numbers(cJSON *cells, const cJSON *object, const char *before, const char *after)
 {
-    for (const cJSON *item = cJSON_IsObject(object) ? object->child : NULL; item != NULL;
-         item = item->next) {
+    if (object == NULL || !cJSON_IsObject(object)) {
+        return;
+    }
+    for (const cJSON *item = object->child; item != NULL; item = item->next) {
         g_autofree char *column = g_strconcat(before, item->string, after, NULL);
         if (cJSON_IsNumber(item) && cJSON_GetObjectItem(cells, column) == NULL) {
             cJSON_AddNumberToObject(cells, column, item->valuedouble);

@@ -3,6 +3,7 @@
 #include "core/csv.h"
 #include "core/text.h"
 #include "report/palette.h"
+#include "study/results_table.h"
 
 #include <math.h>
 
@@ -10,17 +11,6 @@
 static const char *const standard_columns[] = {
     "model", "architecture", "world_size",  "topology", "tp",        "pp",       "vpp",  "cp", "dp",
     "ep",    "global_batch", "micro_batch", "seq_len",  "recompute", "fidelity", "seed", NULL};
-
-static const char *const key_of_column[][2] = {{"topology", "network.topology"},
-                                               {"tp", "parallel.tp"},
-                                               {"pp", "parallel.pp"},
-                                               {"vpp", "parallel.vpp"},
-                                               {"cp", "parallel.cp"},
-                                               {"dp", "parallel.dp"},
-                                               {"ep", "parallel.ep"},
-                                               {"global_batch", "batch.global"},
-                                               {"micro_batch", "batch.micro"},
-                                               {"seq_len", "batch.seq_len"}};
 
 static guint hash_name(const void *name)
 {
@@ -61,12 +51,10 @@ void dataset_add_column(Dataset *dataset, const char *name)
     char *kept = g_string_chunk_insert(dataset->strings, name);
     g_ptr_array_add(dataset->columns, kept);
     g_hash_table_insert(dataset->index_of_column, kept, GUINT_TO_POINTER(dataset->columns->len));
-    for (size_t i = 0; i < G_N_ELEMENTS(key_of_column); i++) {
-        if (text_same_name(name, key_of_column[i][0]) &&
-            !dataset_has(dataset, key_of_column[i][1])) {
-            g_hash_table_insert(dataset->index_of_column, (void *)key_of_column[i][1],
-                                GUINT_TO_POINTER(dataset->columns->len));
-        }
+    const char *key = results_table_key_of(name);
+    if (key != NULL && !dataset_has(dataset, key)) {
+        g_hash_table_insert(dataset->index_of_column, (void *)key,
+                            GUINT_TO_POINTER(dataset->columns->len));
     }
 }
 

@@ -240,7 +240,7 @@ static Figure *against_size(const Rows *rows)
     g_autoptr(Texts) sizes = rows_values(rows, "world_size");
     for (guint i = 0; sizes->len > 1 && i < 2 * architectures->len; i++) {
         const bool whole = i < architectures->len;
-        const char *architecture = architectures->pdata[i % architectures->len];
+        const char *architecture = architectures->pdata[whole ? i : i - architectures->len];
         g_autoptr(Rows) group = rows_where(rows, "architecture", architecture);
         const PanelSpec spec = {value_title("architecture", architecture),
                                 {"GPUs", SCALE_LOG2},

@@ -144,6 +144,16 @@ static const Column *setting_of_key(const char *key)
     return NULL;
 }
 
+const char *results_table_key_of(const char *column)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        if (text_same_name(settings[i].name, column)) {
+            return settings[i].path;
+        }
+    }
+    return NULL;
+}
+
 static bool is_fixed(const char *name)
 {
     bool found = false;

@@ -19,4 +19,7 @@ char *results_table_csv(const ResultsTable *table);
 char *results_table_missing_csv(const ResultsTable *table);
 char *results_table_means_csv(const ResultsTable *table);
 
+/* The setup key that a standard column holds: "parallel.tp" for "tp". NULL for any other. */
+const char *results_table_key_of(const char *column);
+
 #endif
