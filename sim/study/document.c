@@ -6,12 +6,15 @@
 
 enum { MAX_ENTRIES = 100000 };
 
+#define GIVEN_KEYS "$given"
+
 /* One JSON object on its way into a document. */
 typedef struct {
     Document *document;
     const char *origin;
     const char *directory;
     GHashTable *seen;
+    GHashTable *given; /* NULL unless it is a result's setup */
 } Merge;
 
 static void entry_free(void *data)
@@ -66,17 +69,28 @@ static DocumentEntry *add_entry(Document *document, const char *key, cJSON *valu
                                 const char *origin, const char *directory)
 {
     DocumentEntry *entry = g_new(DocumentEntry, 1);
-    *entry = (DocumentEntry){g_strdup(key), value, g_strdup(origin), g_strdup(directory),
-                             document->layer};
+    *entry = (DocumentEntry){g_strdup(key),       value,           g_strdup(origin),
+                             g_strdup(directory), document->layer, false};
     g_ptr_array_add(document->entries, entry);
     return entry;
 }
 
 void document_append(Document *document, const DocumentEntry *entry, const char *key)
 {
-    add_entry(document, key != NULL ? key : entry->key, cJSON_Duplicate(entry->value, true),
-              entry->origin, entry->directory)
-        ->layer = entry->layer;
+    DocumentEntry *copy =
+        add_entry(document, key != NULL ? key : entry->key, cJSON_Duplicate(entry->value, true),
+                  entry->origin, entry->directory);
+    copy->layer = entry->layer;
+    copy->derived = entry->derived;
+}
+
+void document_drop_derived(Document *document)
+{
+    for (guint i = document->entries->len; i-- > 0;) {
+        if (document_entry(document, i)->derived) {
+            g_ptr_array_remove_index(document->entries, i);
+        }
+    }
 }
 
 char *key_normalise(const char *name)
@@ -86,7 +100,8 @@ char *key_normalise(const char *name)
 
 bool key_is_remark(const char *name)
 {
-    static const char *const remarks[] = {"comment", "_comment", "$comment", "$schema", NULL};
+    static const char *const remarks[] = {"comment", "_comment", "$comment",
+                                          "$schema", GIVEN_KEYS, NULL};
     return text_find_name(remarks, name) >= 0;
 }
 
@@ -143,8 +158,25 @@ static bool merge_value(Merge *merge, const char *key, const cJSON *value, GErro
     if (merge->document->entries->len >= MAX_ENTRIES) {
         return fail_input(error, "%s: more than the limit of %d keys", merge->origin, MAX_ENTRIES);
     }
-    add_entry(merge->document, key, cJSON_Duplicate(value, true), merge->origin, merge->directory);
+    DocumentEntry *entry = add_entry(merge->document, key, cJSON_Duplicate(value, true),
+                                     merge->origin, merge->directory);
+    entry->derived = merge->given != NULL && !g_hash_table_contains(merge->given, key);
     return true;
+}
+
+/* world_size counts as given: it may have come from a trace, which not every command reads. */
+static GHashTable *given_keys(const cJSON *object)
+{
+    const cJSON *list = cJSON_GetObjectItem(object, GIVEN_KEYS);
+    if (list == NULL || !cJSON_IsArray(list)) {
+        return NULL;
+    }
+    GHashTable *keys = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(keys, "world_size");
+    for (const cJSON *key = list->child; key != NULL; key = key->next) {
+        g_hash_table_add(keys, cJSON_IsString(key) ? key->valuestring : "");
+    }
+    return keys;
 }
 
 bool document_merge(Document *document, const cJSON *object, const char *origin,
@@ -154,7 +186,9 @@ bool document_merge(Document *document, const cJSON *object, const char *origin,
         return fail_input(error, "%s: expected an object of keys: {\"key\": value, ...}", origin);
     }
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Merge merge = {document, origin, directory, seen};
+    g_autoptr(GHashTable) given = given_keys(object);
+    Merge merge = {document, origin, directory, seen, given};
+    document_drop_derived(document);
     return merge_members(&merge, NULL, object, error);
 }
 
@@ -165,6 +199,8 @@ cJSON *document_read_json(const char *path, GError **error)
         cJSON *setup = cJSON_DetachItemFromObject(json, "setup");
         if (cJSON_IsObject(setup)) {
             json_put(setup, "format", cJSON_DetachItemFromObject(json, "format"));
+            cJSON_AddItemToObject(setup, GIVEN_KEYS,
+                                  cJSON_Duplicate(json_at(json, "run.given_keys"), true));
         }
         return setup;
     }
@@ -240,6 +276,7 @@ void document_set(Document *document, const char *key, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    document_drop_derived(document);
     add_entry(document, key,
               strcmp(text, "null") == 0 ? cJSON_CreateNull() : cJSON_CreateString(text), NULL,
               NULL);
@@ -247,6 +284,7 @@ void document_set(Document *document, const char *key, const char *format, ...)
 
 void document_set_text(Document *document, const char *key, const char *text)
 {
+    document_drop_derived(document);
     add_entry(document, key, cJSON_CreateString(text), NULL, NULL);
 }
 

@@ -1,7 +1,10 @@
 /* What the user wrote for one setup, before any of it is checked: dotted keys with their values, in
  * order, each knowing where it came from. A later key wins. Null restores a key's default, or those
  * of a whole section ("moe": null). Reading a file and a list of --set each start a new layer,
- * which matters only where a later layer changes a preset (see preset.h). */
+ * which matters only where a later layer changes a preset (see preset.h).
+ *
+ * A result's setup also holds defaults and what "auto" became. Merging or setting any key drops
+ * those, since they may depend on it. */
 #ifndef WEFT_STUDY_DOCUMENT_H
 #define WEFT_STUDY_DOCUMENT_H
 
@@ -13,6 +16,7 @@ typedef struct {
     char *origin;    /* for errors: a path, or "--set" */
     char *directory; /* that paths are relative to */
     uint32_t layer;
+    bool derived; /* from a result's setup, where nobody had written it */
 } DocumentEntry;
 
 typedef struct {
@@ -30,8 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 /* An optional file (a setup, or a result, whose setup is taken), then optional --set. */
 Document *document_load(const char *path, char *const *sets, GError **error);
 
-/* The JSON of a setup file, or the setup of a result. */
+/* The JSON of a setup file, or the setup of a result with a remark of the keys that were given. */
 cJSON *document_read_json(const char *path, GError **error);
+void document_drop_derived(Document *document);
 bool document_read(Document *document, const char *path, GError **error);
 /* Each of `sets` (NULL-terminated, or NULL) is "key=value". */
 bool document_apply_sets(Document *document, char *const *sets, GError **error);

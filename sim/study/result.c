@@ -126,6 +126,15 @@ static void warn_of_lossless_drops(cJSON *result, const Setup *setup)
                          cJSON_CreateString(text));
 }
 
+static cJSON *text_list(const GPtrArray *texts)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (guint i = 0; i < texts->len; i++) {
+        cJSON_AddItemToArray(list, cJSON_CreateString(texts->pdata[i]));
+    }
+    return list;
+}
+
 void result_finish(cJSON *result, const Setup *setup, Stopwatch started)
 {
     warn_of_lossless_drops(result, setup);
@@ -137,10 +146,8 @@ void result_finish(cJSON *result, const Setup *setup, Stopwatch started)
     json_put_number(result, "run.peak_memory_mb", round((double)usage.ru_maxrss * 1024 / 1e6));
     json_put_text(result, "run.version", WEFT_VERSION);
     json_put_text(result, "run.model_version", model_version());
-    cJSON *notes = cJSON_AddArrayToObject(cJSON_GetObjectItem(result, "run"), "notes");
-    for (guint i = 0; i < setup->notes->len; i++) {
-        cJSON_AddItemToArray(notes, cJSON_CreateString(setup->notes->pdata[i]));
-    }
+    json_put(result, "run.notes", text_list(setup->notes));
+    json_put(result, "run.given_keys", text_list(setup->given_keys));
 }
 
 const cJSON *result_first_job(const cJSON *result)

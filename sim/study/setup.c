@@ -51,6 +51,7 @@ void setup_free(Setup *setup)
     g_free(setup->jobs);
     g_free(setup->source);
     g_ptr_array_unref(setup->notes);
+    g_ptr_array_unref(setup->given_keys);
     g_free(setup);
 }
 
@@ -113,6 +114,29 @@ static bool apply_entry(Setup *setup, JobSetup *job, const DocumentEntry *entry,
     return param_set_json(param, config, entry->value, error);
 }
 
+static bool is_auto(const cJSON *value)
+{
+    return cJSON_IsString(value) && text_same_name(value->valuestring, "auto");
+}
+
+/* The job's own keys start at `first`. */
+static void note_given(Setup *setup, const JobSetup *job, guint first, const DocumentEntry *entry)
+{
+    char *key = job->name != NULL ? g_strconcat("jobs.", job->name, ".", entry->key, NULL)
+                                  : g_strdup(entry->key);
+    for (guint i = setup->given_keys->len; i-- > first;) {
+        const char *earlier = setup->given_keys->pdata[i];
+        if (strcmp(earlier, key) == 0 || key_is_within(earlier, key)) {
+            g_ptr_array_remove_index(setup->given_keys, i);
+        }
+    }
+    if (entry->derived || cJSON_IsNull(entry->value) || is_auto(entry->value)) {
+        g_free(key);
+    } else {
+        g_ptr_array_add(setup->given_keys, key);
+    }
+}
+
 static bool apply_document(Setup *setup, JobSetup *job, const Document *document, GError **error)
 {
     g_autoptr(Document) expanded =
@@ -121,6 +145,7 @@ static bool apply_document(Setup *setup, JobSetup *job, const Document *document
         return false;
     }
     setup_add_notes(setup, expanded->notes);
+    const guint first_given = setup->given_keys->len;
     for (guint i = 0; i < expanded->entries->len; i++) {
         const DocumentEntry *entry = document_entry(expanded, i);
         if (!apply_entry(setup, job, entry, error)) {
@@ -132,6 +157,7 @@ static bool apply_document(Setup *setup, JobSetup *job, const Document *document
             }
             return false;
         }
+        note_given(setup, job, first_given, entry);
     }
     return true;
 }
@@ -206,6 +232,7 @@ Setup *setup_new(const Document *document, GError **error)
     g_autoptr(Setup) setup = g_new0(Setup, 1);
     setup->source = g_strdup(document->source);
     setup->notes = g_ptr_array_new_with_free_func(g_free);
+    setup->given_keys = g_ptr_array_new_with_free_func(g_free);
     setup_add_notes(setup, document->notes);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Document) top = keys_of_job(document, NULL);

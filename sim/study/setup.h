@@ -62,11 +62,12 @@ typedef struct Setup {
     char *gpu_preset;
     char *nic_preset;
     char *network_preset;
-    const char *scenario; /* "flows" or "bench" if any of their keys is given, else NULL */
-    SetupPurpose purpose; /* once resolved */
-    Topology *fabric;     /* once resolved, unless for a trace */
-    char *source;         /* its file; may be NULL */
-    GPtrArray *notes;     /* char *: what was assumed, for the user */
+    const char *scenario;  /* "flows" or "bench" if any of their keys is given, else NULL */
+    SetupPurpose purpose;  /* once resolved */
+    Topology *fabric;      /* once resolved, unless for a trace */
+    char *source;          /* its file; may be NULL */
+    GPtrArray *notes;      /* char *: what was assumed, for the user */
+    GPtrArray *given_keys; /* char *: those that the user or a preset wrote */
 } Setup;
 
 /* Applies presets and keys, and leaves "auto" as it is: the caller may still change fields. */

@@ -246,6 +246,7 @@ StudyFile *study_file_read(const char *path, const StudyOverrides *overrides, GE
         !apply_overrides(file, overrides, error)) {
         return NULL;
     }
+    document_drop_derived(file->shared);
     file->shared->source = g_strdup(path);
     file->name = name_of(file);
     return g_steal_pointer(&file);

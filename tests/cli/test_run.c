@@ -50,6 +50,30 @@ static void test_format_1_setup(void)
     g_assert_true(cJSON_Compare(saved, again, true));
 }
 
+/* What Weft had derived from the old value must not stay behind. */
+static void test_a_changed_result_is_the_changed_setup(void)
+{
+    static const char *const changes[] = {
+        "network.link_gbps=100", "network.topology=hyperx",    "world_size=64",
+        "node.gpu=a100",         "network.flow_control=lossy", "model.hidden=3072",
+        "jobs.b.world_size=16"};
+    static const char own[] = "--set parallel.ep=2 --set parallel.dp=auto --set "
+                              "jobs.b.model=traffic --set jobs.b.world_size=8";
+    g_autoptr(cJSON) first =
+        weft_json("run " FIXTURES "setup.json %s -o %s", own, test_path("first.json"));
+    g_autoptr(cJSON) second =
+        weft_json("run %s -o %s", test_path("first.json"), test_path("second.json"));
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        g_autoptr(cJSON) direct =
+            weft_json("run " FIXTURES "setup.json %s --set %s", own, changes[i]);
+        g_autoptr(cJSON) changed =
+            weft_json("run %s --set %s", test_path("second.json"), changes[i]);
+        g_autofree char *expected = json_print(json_at(direct, "setup"));
+        g_autofree char *got = json_print(json_at(changed, "setup"));
+        g_assert_cmpstr(got, ==, expected);
+    }
+}
+
 static void test_a_layout_that_does_not_fit_warns(void)
 {
     g_auto(Output) output = weft_run("run " FIXTURES "setup.json --set node.memory_gb=10");
@@ -75,6 +99,8 @@ int main(int argc, char **argv)
     g_test_add_func("/run/format-1-trace", test_format_1_trace);
     g_test_add_func("/run/format-1-setup", test_format_1_setup);
     g_test_add_func("/run/a-layout-that-does-not-fit-warns", test_a_layout_that_does_not_fit_warns);
+    g_test_add_func("/run/a-changed-result-is-the-changed-setup",
+                    test_a_changed_result_is_the_changed_setup);
     g_test_add_func("/run/refusals", test_refusals);
     return g_test_run();
 }
