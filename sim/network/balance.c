@@ -47,9 +47,9 @@ ALWAYS_INLINE Option better_minimal(const View *view, Option best, uint32_t look
     uint32_t index = partition_random(view->partition, count);
     for (uint32_t left = MIN(looks, count); left > 0; left--) {
         const Option option = option_at(view, index);
-        best.index = option.wait_ps < best.wait_ps ? index : best.index;
+        best.index ^= (best.index ^ index) & (0U - (option.wait_ps < best.wait_ps));
         best.wait_ps = MIN(option.wait_ps, best.wait_ps);
-        index = index + 1 < count ? index + 1 : 0;
+        index = (index + 1) & (0U - (index + 1 < count));
     }
     return best;
 }
@@ -58,16 +58,21 @@ ALWAYS_INLINE Option better_minimal(const View *view, Option best, uint32_t look
 ALWAYS_INLINE Option better_detour(const View *view, Option best, SimTime margin_ps)
 {
     const Route *route = view->route;
+    const uint32_t count = route->detour_count;
     SimTime least =
         (best.wait_ps - margin_ps) * route->candidates[best.index == NONE ? 0 : best.index].hops;
-    for (uint32_t left = MIN(FURTHER_DETOURS, route->detour_count); left > 0 && least > 0; left--) {
-        const Option option = option_at(
-            view, route->minimal_count + partition_random(view->partition, route->detour_count));
+    if (count == 0 || least <= 0) {
+        return best;
+    }
+#pragma GCC unroll 4
+    for (uint32_t look = 0; look < FURTHER_DETOURS; look++) {
+        const Option option =
+            option_at(view, route->minimal_count + partition_random(view->partition, count));
         const SimTime cost = option.wait_ps * route->candidates[option.index].hops;
-        if (cost < least) {
-            least = cost;
-            best = option;
-        }
+        const uint32_t better = 0U - (cost < least);
+        best.index ^= (best.index ^ option.index) & better;
+        best.wait_ps = TOSS_UP(cost < least) ? option.wait_ps : best.wait_ps;
+        least = MIN(least, cost);
     }
     return best;
 }

@@ -59,13 +59,17 @@ static void drop_soonest(Calendar *calendar)
     heap[place] = heap[count];
 }
 
-Event *calendar_extend(Calendar *calendar, Event **list, uint32_t partition)
+Event *calendar_extend(Calendar *calendar, Event **list)
 {
-    if (*list == NULL && partition == calendar->partition) {
-        const size_t slot = (size_t)(list - calendar->wheel) / LIST_COUNT;
-        calendar->occupied[slot / 64] |= UINT64_C(1) << (slot % 64);
-    } else if (*list == NULL) {
-        calendar->outbox->addressees[calendar->outbox->addressee_count++] = partition;
+    if (*list == NULL) {
+        const size_t slot =
+            ((uintptr_t)list - (uintptr_t)calendar->wheel) / (LIST_COUNT * sizeof(Event *));
+        if (slot < WHEEL_SLOTS) {
+            calendar->occupied[slot / 64] |= UINT64_C(1) << (slot % 64);
+        } else {
+            Outbox *outbox = calendar->outbox;
+            outbox->addressees[outbox->addressee_count++] = (uint32_t)(list - calendar->mail);
+        }
     }
     return list_extend(*list, calendar->blocks);
 }
@@ -96,15 +100,17 @@ HOT_LOOP void calendar_receive(Calendar *calendar, Event *list)
         block = next;
         next = block->next;
         const Event *end = block == last ? list : block->events + BLOCK_EVENTS;
+        const char *ahead = (const char *)(block == last || next == last ? last : next->next);
         for (const Event *event = block->events; event < end; event++) {
-            __builtin_prefetch((const char *)next + ((const char *)event - (const char *)block));
+            __builtin_prefetch(ahead);
+            ahead += sizeof(Event);
             Event **tail = &wheel[((event->time >> shift) & (WHEEL_SLOTS - 1)) * LIST_COUNT +
                                   MIN(event->kind, LIST_OTHER)];
             Event *place = *tail;
             if (G_UNLIKELY(block_boundary(place))) {
-                place = calendar_extend(calendar, tail, calendar->partition);
+                place = calendar_extend(calendar, tail);
             }
-            *place = *event;
+            event_copy(place, event);
             *tail = place + 1;
         }
         block_give(calendar->blocks, block);

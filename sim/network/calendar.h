@@ -57,7 +57,7 @@ int64_t calendar_next_slot(const Calendar *calendar, int64_t slot, int64_t lead_
 
 /* As calendar_place, and the only way to post between windows. */
 Event *calendar_postpone(Calendar *calendar, uint32_t partition, SimTime time_ps);
-Event *calendar_extend(Calendar *calendar, Event **list, uint32_t partition);
+Event *calendar_extend(Calendar *calendar, Event **list);
 
 static inline Event **calendar_lists(const Calendar *calendar, int64_t slot)
 {
@@ -71,13 +71,14 @@ ALWAYS_INLINE Event *calendar_place(Calendar *calendar, uint32_t partition, SimT
     if (G_UNLIKELY(time_ps >= calendar->reach_ps)) {
         return calendar_postpone(calendar, partition, time_ps);
     }
-    /* Indexed, because a branch here could not be predicted. */
-    Event **const tails[] = {calendar->mail + partition,
-                             calendar_lists(calendar, time_ps >> calendar->slot_shift) + list};
-    Event **tail = tails[partition == calendar->partition];
+    Event **mail = calendar->mail + partition;
+    Event **own = calendar_lists(calendar, time_ps >> calendar->slot_shift) + list;
+    SETTLE(mail);
+    SETTLE(own);
+    Event **tail = TOSS_UP(partition == calendar->partition) ? own : mail;
     Event *place = *tail;
     if (G_UNLIKELY(block_boundary(place))) {
-        place = calendar_extend(calendar, tail, partition);
+        place = calendar_extend(calendar, tail);
     }
     *tail = place + 1;
     return place;
@@ -90,10 +91,10 @@ ALWAYS_INLINE void calendar_post(Calendar *calendar, uint32_t partition, SimTime
     *calendar_place(calendar, partition, time_ps, MIN(event.kind, LIST_OTHER)) = event;
 }
 
-/* The full time of an event that lies less than 4 ms after from_ps. */
-static inline SimTime event_time_ps(const Event *event, SimTime from_ps)
+/* The full time of an event of the slot that starts at slot_ps. */
+static inline SimTime event_time_ps(const Event *event, SimTime slot_ps)
 {
-    return from_ps + (uint32_t)(event->time - (uint32_t)from_ps);
+    return (slot_ps & ~(SimTime)UINT32_MAX) + event->time;
 }
 
 #endif

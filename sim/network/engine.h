@@ -21,10 +21,11 @@
 #include "network/flow.h"
 #include "network/memo.h"
 #include "network/network.h"
+#include "network/pages.h"
 #include "network/stats.h"
 #include "topology/route.h"
 
-enum { BYTE_TIME_SHIFT = 16 };
+enum { BYTE_TIME_SHIFT = 16, MARK_DRAWS = 1 << 24 };
 
 /* The sending side of a port of the topology. */
 typedef struct {
@@ -129,6 +130,7 @@ typedef struct {
     uint32_t end_node;
     uint32_t events;     /* in its last window: what threads share out */
     bool prepared;       /* its nodes have been given their first state since the last reset */
+    bool learnt;         /* its routes are in Network.fan_of_route */
     float deepest_bytes; /* of any queue */
     Memo memo;
     SimTime notified_until_ps;
@@ -138,10 +140,13 @@ typedef struct {
 /* A list of minimal candidates, as the quick switch loops want it. For a packet that has arrived it
  * has one, to which the port in the packet's exit is added. */
 typedef struct {
-    const RouteCandidate *candidates;
+    const RouteCandidate *candidates; /* NULL if they are a run of ports */
+    SimTime second_look_ps;           /* never, if there is no more to look at than two */
     uint32_t exit_mask;
-    uint16_t count;
-    int16_t look_mask;
+    uint32_t first_port; /* of that run */
+    uint32_t count;
+    uint8_t lane;
+    uint8_t state;
 } Fan;
 
 /* Runs the events from `event` up to `end`, all of the slot that starts at slot_ps. */
@@ -151,17 +156,19 @@ typedef void EventRun(Partition *partition, Event *event, const Event *end, SimT
 typedef struct {
     uint32_t lanes;         /* of a class */
     uint32_t channel_shift; /* a channel's number is its port's, shifted, plus its own */
-    uint32_t lane_mask;     /* 0 if all lanes are one */
     uint8_t channel_of_state[STATE_COUNT];
     uint32_t exit_shift;
     uint32_t full_bytes; /* of a full packet on the wire */
     uint32_t credit_batch_bytes;
     bool credits;
-    bool marks;
-    bool multi_port;   /* some host has several ports */
-    bool acknowledged; /* flows have ledgers */
-    bool timed;        /* and timers */
+    float mark_bytes; /* the queue beyond which packets may be marked; infinite if none are */
+    float mark_all_bytes;
+    float mark_draws_per_byte; /* of MARK_DRAWS, in between */
+    bool multi_port;           /* some host has several ports */
+    bool acknowledged;         /* flows have ledgers */
+    bool timed;                /* and timers */
     SimTime round_trip_ps;
+    double per_round_trip;  /* its inverse */
     SimTime second_look_ps; /* queues as the time to drain them */
     SimTime detour_bias_ps;
     SimTime notify_ps;
@@ -177,11 +184,13 @@ struct Network {
     NetworkConfig config;
     CongestionControl control;
     Rules rules;
-    EventRun *forward;      /* the switch loop for these settings */
-    Fan *fans;              /* the topology's lists, from 1; NULL if no quick loop applies */
-    uint16_t *fan_of_route; /* by switch, state and target; 0 until a packet has asked */
-    uint32_t fan_switch_stride;
-    uint32_t fan_state_stride;
+    EventRun *forward;                /* the switch loop for these settings */
+    EventRun *send;                   /* and that of the NICs */
+    Fan *fans;                        /* the topology's lists; NULL if no quick loop applies */
+    uint16_t *fan_of_route;           /* by switch, state and target */
+    Fan state_fans[ROUTE_STATES_MAX]; /* a lane and a state alone */
+    size_t fan_states;
+    size_t fan_targets;
 
     Link *links;
     Channel *channels;
@@ -250,10 +259,11 @@ static inline SimTime stamp_age_ps(uint32_t stamp, SimTime now_ps)
     return (SimTime)(uint32_t)(stamp_of(now_ps) - stamp) << STAMP_SHIFT;
 }
 
-/* Knuth's MMIX generator: only the high bits are good, and it costs one multiplication. */
+/* Lehmer's generator on an odd state: only the high bits are good, and it costs one multiplication.
+ */
 static inline uint64_t random_step(uint64_t state)
 {
-    return state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return state * UINT64_C(6364136223846793005);
 }
 
 static inline uint32_t partition_random(Partition *partition, uint32_t bound)

@@ -1,9 +1,7 @@
 #include "network/event.h"
 
-#include <sys/mman.h>
-
 /* A slab is one huge page where the system has them. */
-enum { SLAB_BYTES = 2 << 20, SLAB_BLOCKS = SLAB_BYTES / BLOCK_BYTES, BATCH_BLOCKS = 64 };
+enum { SLAB_BYTES = HUGE_PAGE_BYTES, SLAB_BLOCKS = SLAB_BYTES / BLOCK_BYTES, BATCH_BLOCKS = 64 };
 enum { CACHE_BLOCKS_MAX = 64 * BATCH_BLOCKS };
 
 void block_store_init(BlockStore *store)
@@ -27,12 +25,9 @@ void block_store_reset(BlockStore *store)
 static Block *carve_batch(BlockStore *store)
 {
     if (store->carved == (size_t)store->slabs->len * SLAB_BLOCKS) {
-        void *slab = g_aligned_alloc(1, SLAB_BYTES, SLAB_BYTES);
-#ifdef MADV_HUGEPAGE
-        if (store->slabs->len > 0) {
-            madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
-        }
-#endif
+        /* A small run would use little of a first huge page. */
+        void *slab = store->slabs->len == 0 ? g_aligned_alloc(1, SLAB_BYTES, BLOCK_BYTES)
+                                            : pages_new(1, SLAB_BYTES);
         g_ptr_array_add(store->slabs, slab);
     }
     Block *batch = g_ptr_array_index(store->slabs, store->carved / SLAB_BLOCKS);

@@ -4,18 +4,25 @@
 #ifndef WEFT_NETWORK_EVENT_H
 #define WEFT_NETWORK_EVENT_H
 
+#include "network/pages.h"
+
 #include <glib.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define CACHE_LINE 64
+
+/* Has the compiler work a value out here, and not in a branch. */
+#define SETTLE(value) __asm__("" : "+r"(value))
+/* For a choice that no processor could predict: asks for a conditional move. */
+#define TOSS_UP(condition) __builtin_expect_with_probability((condition), 1, 0.5)
 
 /* Compiles a function twice, and picks as the program loads. Both give the same results. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 &&          \
     !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define HOT_LOOP __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define HOT_LOOP                                                                                   \
+    __attribute__((target_clones("arch=x86-64-v3", "default"), optimize("no-tree-slp-vectorize")))
 #else
 #define HOT_LOOP
 #endif
@@ -69,6 +76,13 @@ typedef struct {
     uint8_t load; /* telemetry: see load_code */
 } Event;
 
+/* In one move where the processor has one so wide. */
+ALWAYS_INLINE void event_copy(Event *to, const Event *from)
+{
+    typedef uint64_t Whole __attribute__((vector_size(sizeof(Event)), aligned(4), may_alias));
+    *(Whole *)to = *(const Whole *)from;
+}
+
 enum { BLOCK_BYTES = 1024, BLOCK_EVENTS = BLOCK_BYTES / sizeof(Event) - 1 };
 
 typedef struct Block Block;
@@ -120,14 +134,6 @@ static inline void block_give(BlockCache *cache, Block *block)
     block->next = cache->free;
     cache->free = block;
     cache->count++;
-}
-
-static inline void prefetch_block(const Block *block)
-{
-#pragma GCC unroll 16
-    for (size_t offset = 0; offset < BLOCK_BYTES; offset += CACHE_LINE) {
-        __builtin_prefetch((const char *)block + offset);
-    }
 }
 
 /* True at the end of a block, and for NULL. */

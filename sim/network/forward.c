@@ -6,7 +6,7 @@
 
 #include "network/balance.h"
 
-/* The most entries of Network.fan_of_route; pages that are never used cost nothing. */
+/* The most entries of Network.fan_of_route. */
 #define FAN_TABLE_MAX (INT64_C(1) << 27)
 
 /* Counted from the switch's first. */
@@ -32,17 +32,6 @@ static void sample_queue(const Partition *partition, const Link *link, SimTime w
 {
     const float bytes = (float)wait_ps * link->bytes_per_ps;
     partition->worker->counters.queue_bytes[MIN(histogram_bin(bytes), HISTOGRAM_BINS - 1)]++;
-}
-
-ALWAYS_INLINE void charge_credits(Partition *partition, const Network *network, Channel *output,
-                                  const Event *packet, SimTime now_ps)
-{
-    Channel *input = &network->channels[packet->channel];
-    output->credits -= packet->bytes;
-    input->held_bytes += packet->bytes;
-    if (G_UNLIKELY(input->held_bytes >= network->rules.credit_batch_bytes)) {
-        port_return_credits(partition, packet->channel, now_ps);
-    }
 }
 
 static void forward_any(Partition *partition, Event *packet, const Event *end, SimTime slot_ps)
@@ -82,40 +71,37 @@ static void forward_any(Partition *partition, Event *packet, const Event *end, S
                       link_send_ps(link, packet->bytes))
             ->state = state;
         if (rules->credits) {
-            charge_credits(partition, network, output, packet, now_ps);
+            output->credits -= packet->bytes;
+            port_free_credits(partition, network, packet->channel, packet->bytes, now_ps);
         }
     }
 }
 
-/* A candidate as one word: the port of the topology, and above it the lane and the state. */
-enum { WAY_LANE_SHIFT = 32, WAY_STATE_SHIFT = 40 };
-
 typedef struct {
-    uint64_t ways[2];
-    SimTime look_mask; /* all ones if there is more to look at than these */
-    SimTime wait_ps;   /* on ways[0], once that is the one taken */
+    Link *link;  /* once the second pass has been, the one taken */
+    Link *other; /* of adaptive routing */
+    const Fan *fan;
+    SimTime wait_ps;
 } Pick;
 
-ALWAYS_INLINE uint64_t way_of(const RouteCandidate *candidate, uint32_t first_port)
+ALWAYS_INLINE const Fan *fan_of(const Network *network, size_t at_switch, const Event *packet)
 {
-    const uint64_t rest = (uint64_t)(candidate->lane | candidate->state << 8);
-    return (rest << WAY_LANE_SHIFT) + first_port + candidate->port;
+    const size_t row = at_switch * network->fan_states + packet->state;
+    return &network->fans[network->fan_of_route[row * network->fan_targets +
+                                                (packet->exit >> network->rules.exit_shift)]];
 }
 
-static uint16_t learn_fan(const Network *network, uint32_t at_switch, const Event *packet)
+ALWAYS_INLINE Link *fan_link(const Fan *fan, Link *first, uint64_t index)
 {
-    return (uint16_t)(route_of(network, at_switch, packet) - network->topology->routes->lists + 1);
+    return first + (G_LIKELY(fan->candidates == NULL) ? index : fan->candidates[index].port);
 }
 
-ALWAYS_INLINE const Fan *fan_of(const Network *network, uint32_t at_switch, const Event *packet)
+/* Where fan_link counts from. */
+ALWAYS_INLINE Link *fan_start(const Network *network, const Fan *fan, uint32_t at_switch,
+                              const Event *packet)
 {
-    uint16_t *known = &network->fan_of_route[at_switch * network->fan_switch_stride +
-                                             packet->state * network->fan_state_stride +
-                                             (packet->exit >> network->rules.exit_shift)];
-    if (G_UNLIKELY(*known == 0)) {
-        *known = learn_fan(network, at_switch, packet);
-    }
-    return &network->fans[*known];
+    return &network->links[network->topology->switches[at_switch].first_port + fan->first_port +
+                           (packet->exit & fan->exit_mask)];
 }
 
 /* Adaptive routing draws two different minimal candidates, if there are two. */
@@ -123,159 +109,207 @@ ALWAYS_INLINE void pick_all(Partition *partition, const Event *packet, const Eve
                             Pick *restrict pick, bool adaptive)
 {
     const Network *network = partition->network;
-    const Switch *switches = network->topology->switches;
     uint64_t random = partition->random;
     for (; packet < end; packet++, pick++) {
         const uint32_t at_switch = network->channels[packet->channel].node;
         const Fan *fan = fan_of(network, at_switch, packet);
-        const uint32_t first_port =
-            switches[at_switch].first_port + (packet->exit & fan->exit_mask);
+        Link *start = fan_start(network, fan, at_switch, packet);
+        const uint64_t count = fan->count;
+        pick->fan = fan;
         if (adaptive) {
             random = random_step(random);
-            const uint64_t draw = (random >> 32) * fan->count;
+            const uint64_t draw = (random >> 32) * count;
             const uint64_t first = draw >> 32;
-            const uint64_t ahead = first + 1 + (((draw & UINT32_MAX) * (fan->count - 1U)) >> 32);
-            const uint64_t second = MIN(ahead, ahead - fan->count);
-            pick->ways[0] = way_of(&fan->candidates[first], first_port);
-            pick->ways[1] = way_of(&fan->candidates[second], first_port);
-            pick->look_mask = fan->look_mask;
-            __builtin_prefetch(&network->links[(uint32_t)pick->ways[1]]);
+            const uint64_t ahead = first + 1 + (((draw & UINT32_MAX) * (count - 1)) >> 32);
+            pick->link = fan_link(fan, start, first);
+            pick->other = fan_link(fan, start, MIN(ahead, ahead - count));
+            __builtin_prefetch(pick->other);
         } else {
-            pick->ways[0] =
-                way_of(&fan->candidates[balance_hash(packet, at_switch, fan->count)], first_port);
+            pick->link = fan_link(fan, start, balance_hash(packet, at_switch, fan->count));
         }
-        __builtin_prefetch(&network->links[(uint32_t)pick->ways[0]]);
+        __builtin_prefetch(pick->link);
     }
     partition->random = random;
 }
 
-static uint64_t look_further(Partition *partition, Event *packet, uint64_t way, SimTime now_ps)
+static void look_further(Partition *partition, Event *packet, Pick *pick, SimTime now_ps)
 {
     const Network *network = partition->network;
     const uint32_t at_switch = network->channels[packet->channel].node;
-    const uint32_t first_port = network->topology->switches[at_switch].first_port;
-    const Route *route =
-        &network->topology->routes->lists[fan_of(network, at_switch, packet) - network->fans - 1];
-    const SimTime wait_ps = link_wait_ps(&network->links[(uint32_t)way], now_ps);
+    Link *links = &network->links[network->topology->switches[at_switch].first_port];
+    const Route *route = &network->topology->routes->lists[pick->fan - network->fans];
     const uint32_t index =
-        balance_look_further(partition, &network->links[first_port], route, wait_ps, now_ps);
-    if (index == NONE) {
-        return way;
+        balance_look_further(partition, links, route, link_wait_ps(pick->link, now_ps), now_ps);
+    if (index != NONE) {
+        packet->flags |= index >= route->minimal_count ? FLAG_DETOURED : 0;
+        pick->link = &links[route->candidates[index].port];
+        pick->fan = &network->state_fans[route->candidates[index].state];
     }
-    packet->flags |= index >= route->minimal_count ? FLAG_DETOURED : 0;
-    return way_of(&route->candidates[index], first_port);
 }
 
 /* Between two idle links, the one that has been idle for longer. */
-ALWAYS_INLINE uint64_t better_way(Partition *partition, const Network *network, Event *packet,
-                                  const Pick *pick, SimTime now_ps)
+ALWAYS_INLINE void choose(Partition *partition, Event *packet, Pick *pick, SimTime now_ps)
 {
-    const Link *first = &network->links[(uint32_t)pick->ways[0]];
-    const Link *second = &network->links[(uint32_t)pick->ways[1]];
-    const SimTime first_ps = first->free_ps + first->waiting_ps;
-    const SimTime second_ps = second->free_ps + second->waiting_ps;
-    const uint64_t way = pick->ways[second_ps < first_ps];
-    if (G_UNLIKELY(((MIN(first_ps, second_ps) - now_ps) & pick->look_mask) >
-                   network->rules.second_look_ps)) {
-        return look_further(partition, packet, way, now_ps);
+    Link *one = pick->link;
+    Link *other = pick->other;
+    const SimTime one_ps = one->free_ps + one->waiting_ps;
+    const SimTime other_ps = other->free_ps + other->waiting_ps;
+    pick->link = TOSS_UP(other_ps < one_ps) ? other : one;
+    if (G_UNLIKELY(MIN(one_ps, other_ps) - now_ps > pick->fan->second_look_ps)) {
+        look_further(partition, packet, pick, now_ps);
     }
-    return way;
 }
 
-/* The last three arguments are constants, so each loop holds only the mechanisms that are on. */
+/* The last four arguments are constants, so each loop holds only the mechanisms that are on. */
 ALWAYS_INLINE void forward(Partition *partition, Event *first, const Event *end, SimTime slot_ps,
-                           bool adaptive, bool credits, bool metered)
+                           bool adaptive, bool credits, bool laned, bool metered)
 {
     const Network *network = partition->network;
-    const Rules *rules = &network->rules;
     Pick picks[BLOCK_EVENTS];
     pick_all(partition, first, end, picks, adaptive);
     Pick *pick = picks;
     for (Event *packet = first; packet < end; packet++, pick++) {
         const SimTime now_ps = event_time_ps(packet, slot_ps);
-        const uint64_t way =
-            adaptive ? better_way(partition, network, packet, pick, now_ps) : pick->ways[0];
-        const uint32_t port = (uint32_t)way;
-        const uint32_t lane = (uint8_t)(way >> WAY_LANE_SHIFT) & rules->lane_mask;
-        const uint32_t channel = (port << rules->channel_shift) + lane;
-        Link *link = &network->links[port];
-        Channel *output = &network->channels[channel];
+        if (adaptive) {
+            choose(partition, packet, pick, now_ps);
+        }
+        Link *link = pick->link;
+        const uint32_t lane = laned ? pick->fan->lane : 0;
+        const uint32_t bytes = packet->bytes;
+        const size_t port = (size_t)(link - network->links);
+        const size_t channel = laned ? (port << network->rules.channel_shift) + lane : port;
+        const int32_t credits_left =
+            credits ? network->channels[channel].credits - (int32_t)bytes : 0;
         const SimTime start_ps = MAX(link->free_ps, now_ps);
-        pick->ways[0] = way;
         pick->wait_ps = start_ps - now_ps;
-        if (G_UNLIKELY(start_ps - now_ps > link->calm_ps ||
-                       (credits && output->credits < packet->bytes))) {
+        if (G_UNLIKELY(pick->wait_ps > link->calm_ps || credits_left < 0)) {
             pick->wait_ps += link->waiting_ps;
-            packet->state = (uint8_t)(way >> WAY_STATE_SHIFT);
-            port_offer(partition, channel, packet, now_ps);
+            packet->state = pick->fan->state;
+            port_offer(partition, (uint32_t)channel, packet, now_ps);
             continue;
         }
-        const SimTime send_ps = link_send_ps(link, packet->bytes);
+        if (credits) {
+            network->channels[channel].credits = credits_left;
+        }
+        const SimTime send_ps = link_send_ps(link, bytes);
         Event *copy = link_transmit(&partition->calendar, link, lane, packet, start_ps, send_ps);
-        copy->state = (uint8_t)(way >> WAY_STATE_SHIFT);
+        copy->state = pick->fan->state;
         if (metered) {
-            const uint8_t load = meter_pass(network, port, start_ps, send_ps, start_ps - now_ps);
+            const uint8_t load =
+                meter_pass(network, (uint32_t)port, start_ps, send_ps, pick->wait_ps);
             copy->load = MAX(packet->load, load);
         }
         if (credits) {
-            charge_credits(partition, network, output, packet, now_ps);
+            port_free_credits(partition, network, packet->channel, packet->bytes,
+                              event_time_ps(packet, slot_ps));
         }
     }
     partition->worker->counters.switch_hops += end - first;
     const uint32_t sampled = partition_random(partition, QUEUE_SAMPLING);
     if (sampled < end - first) {
-        sample_queue(partition, &network->links[(uint32_t)picks[sampled].ways[0]],
-                     picks[sampled].wait_ps);
+        sample_queue(partition, picks[sampled].link, picks[sampled].wait_ps);
     }
 }
 
 G_STATIC_ASSERT((int)QUEUE_SAMPLING >= (int)BLOCK_EVENTS);
 
-#define LOOP(name, adaptive, credits, metered)                                                     \
+#define LOOP(name, adaptive, credits, laned, metered)                                              \
     HOT_LOOP static void name(Partition *partition, Event *event, const Event *end,                \
                               SimTime slot_ps)                                                     \
     {                                                                                              \
-        forward(partition, event, end, slot_ps, adaptive, credits, metered);                       \
+        forward(partition, event, end, slot_ps, adaptive, credits, laned, metered);                \
     }
 
-LOOP(hashed, false, false, false)
-LOOP(hashed_credits, false, true, false)
-LOOP(hashed_metered, false, partition->network->rules.credits, true)
-LOOP(adaptive, true, false, false)
-LOOP(adaptive_credits, true, true, false)
+LOOP(hashed, false, false, true, false)
+LOOP(hashed_credits, false, true, true, false)
+LOOP(hashed_metered, false, partition->network->rules.credits, true, true)
+LOOP(adaptive, true, false, true, false)
+LOOP(adaptive_credits, true, true, true, false)
+LOOP(adaptive_one_lane, true, true, false, false)
 
 static bool is_common(const Network *network)
 {
     const NetworkConfig *config = &network->config;
     const Topology *topology = network->topology;
+    const Routes *routes = topology->routes;
     const int64_t entries =
-        (int64_t)topology->switch_count * topology->routes->state_count * topology->target_count;
-    return !network->rules.multi_port && config->traffic_classes == 1 &&
-           config->routing != ROUTING_FLOWLET && config->routing != ROUTING_NOTIFIED &&
-           config->detours != DETOURS_VALIANT && config->detours != DETOURS_UGAL &&
-           (network->rules.lanes == 1 || network->rules.lanes == topology->lane_count) &&
-           topology->routes->list_count < UINT16_MAX && entries <= FAN_TABLE_MAX;
+        (int64_t)topology->switch_count * routes->state_count * topology->target_count;
+    if (network->rules.multi_port || config->traffic_classes > 1 ||
+        config->routing == ROUTING_FLOWLET || config->routing == ROUTING_NOTIFIED ||
+        config->detours == DETOURS_VALIANT || config->detours == DETOURS_UGAL ||
+        routes->list_count >= UINT16_MAX || entries > FAN_TABLE_MAX) {
+        return false;
+    }
+    for (const Route *route = routes->lists; route < routes->lists + routes->list_count; route++) {
+        for (uint32_t i = 1; i < route->minimal_count; i++) {
+            if (route->candidates[i].state != route->candidates->state) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static Fan fan_of_list(const Network *network, const Route *route)
+{
+    if (route->minimal_count == 0) {
+        return (Fan){.second_look_ps = TIME_NEVER,
+                     .exit_mask = (1U << network->rules.exit_shift) - 1,
+                     .count = 1};
+    }
+    const bool detours = network->config.detours == DETOURS_PROGRESSIVE && route->detour_count > 0;
+    Fan fan = network->state_fans[route->candidates->state];
+    fan.second_look_ps =
+        route->minimal_count > 2 || detours ? network->rules.second_look_ps : TIME_NEVER;
+    fan.count = route->minimal_count;
+    for (uint32_t i = 1; i < fan.count; i++) {
+        if (route->candidates[i].port != route->candidates->port + i) {
+            fan.candidates = route->candidates;
+            return fan;
+        }
+    }
+    fan.first_port = route->candidates->port;
+    return fan;
 }
 
 static void list_fans(Network *network)
 {
-    static const RouteCandidate way_out = {0};
     const Topology *topology = network->topology;
     const Routes *routes = topology->routes;
-    const bool detours = network->config.detours == DETOURS_PROGRESSIVE;
-    network->fans = g_new0(Fan, routes->list_count + 1);
-    for (uint32_t list = 0; list < routes->list_count; list++) {
-        const Route *route = &routes->lists[list];
-        const bool more = route->minimal_count > 2 || (detours && route->detour_count > 0);
-        network->fans[list + 1] =
-            route->minimal_count == 0
-                ? (Fan){&way_out, (1U << network->rules.exit_shift) - 1, 1, 0}
-                : (Fan){route->candidates, 0, route->minimal_count, more ? -1 : 0};
+    for (uint32_t state = 0; state < ROUTE_STATES_MAX; state++) {
+        network->state_fans[state] =
+            (Fan){.lane = network->rules.channel_of_state[state], .state = (uint8_t)state};
     }
-    network->fan_state_stride = topology->target_count;
-    network->fan_switch_stride = topology->target_count * routes->state_count;
-    network->fan_of_route =
-        g_new0(uint16_t, (size_t)topology->switch_count * network->fan_switch_stride);
+    network->fans = g_new0(Fan, routes->list_count);
+    for (uint32_t list = 0; list < routes->list_count; list++) {
+        network->fans[list] = fan_of_list(network, &routes->lists[list]);
+    }
+    network->fan_states = routes->state_count;
+    network->fan_targets = topology->target_count;
+    network->fan_of_route = pages_new(
+        topology->switch_count * network->fan_states * network->fan_targets, sizeof(uint16_t));
+}
+
+void forward_learn(Partition *partition)
+{
+    const Network *network = partition->network;
+    const Topology *topology = network->topology;
+    if (network->fans == NULL || partition->learnt) {
+        return;
+    }
+    partition->learnt = true;
+    for (uint32_t i = partition->first_node;
+         i < partition->end_node && !topology_is_host(topology, network->nodes[i]); i++) {
+        const uint32_t at_switch = network->nodes[i];
+        uint16_t *entry =
+            &network->fan_of_route[at_switch * network->fan_states * network->fan_targets];
+        for (uint32_t state = 0; state < network->fan_states; state++) {
+            for (uint32_t target = 0; target < network->fan_targets; target++) {
+                *entry++ = (uint16_t)(route_find(topology, at_switch, target, state) -
+                                      topology->routes->lists);
+            }
+        }
+    }
 }
 
 void forward_prepare(Network *network)
@@ -287,7 +321,9 @@ void forward_prepare(Network *network)
     }
     list_fans(network);
     if (network->config.routing == ROUTING_ADAPTIVE) {
-        network->forward = credits ? adaptive_credits : adaptive;
+        network->forward = !credits                   ? adaptive
+                           : network->rules.lanes > 1 ? adaptive_credits
+                                                      : adaptive_one_lane;
     } else if (network->control.reads_load) {
         network->forward = hashed_metered;
     } else {
@@ -298,23 +334,22 @@ void forward_prepare(Network *network)
 void forward_control(Partition *partition, uint32_t at_switch, const Event *packet, SimTime now_ps)
 {
     const Network *network = partition->network;
-    uint32_t port = network->topology->switches[at_switch].first_port;
+    Link *link = &network->links[network->topology->switches[at_switch].first_port];
     uint8_t state = 0;
     if (network->fans != NULL) {
         const Fan *fan = fan_of(network, at_switch, packet);
-        const RouteCandidate *next = &fan->candidates[balance_hash(packet, at_switch, fan->count)];
-        port += next->port + (packet->exit & fan->exit_mask);
-        state = next->state;
+        link = fan_link(fan, fan_start(network, fan, at_switch, packet),
+                        balance_hash(packet, at_switch, fan->count));
+        state = fan->state;
     } else {
         const Route *route = route_of(network, at_switch, packet);
         if (route->minimal_count == 0) {
-            port += last_port(network, at_switch, packet);
+            link += last_port(network, at_switch, packet);
         } else {
             const uint32_t index = balance_hash(packet, at_switch, route->minimal_count);
-            port += route->candidates[index].port;
+            link += route->candidates[index].port;
             state = route->candidates[index].state;
         }
     }
-    link_transmit_control(&partition->calendar, &network->links[port], packet, now_ps)->state =
-        state;
+    link_transmit_control(&partition->calendar, link, packet, now_ps)->state = state;
 }

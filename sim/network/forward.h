@@ -7,6 +7,9 @@
 /* Sets Network.forward to the loop that is compiled for these settings, with what it needs. */
 void forward_prepare(Network *network);
 
+/* Fills in the routes of a partition's switches, before it first runs. */
+void forward_learn(Partition *partition);
+
 /* Control packets take minimal routes, by their hash. */
 void forward_control(Partition *partition, uint32_t at_switch, const Event *packet, SimTime now_ps);
 

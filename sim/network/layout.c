@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* The ports of so many hosts, and their packets of one window, fit a core's own cache. */
-enum { PARTITION_HOSTS = 64 };
+enum { PARTITION_HOSTS = 128 };
 /* A NIC gives departures to this many packets at a time. */
 #define NIC_BATCH_PACKETS 4
 /* A switch port's own buffer, which holds the packets that have a departure. */
@@ -133,7 +133,6 @@ static void number_channels(Network *network)
     rules->lanes = config->flow_control == FLOW_CONTROL_LOSSY
                        ? 1
                        : CLAMP(network->topology->lane_count, 1, (uint32_t)config->virtual_lanes);
-    rules->lane_mask = rules->lanes > 1 ? UINT8_MAX : 0;
     const uint32_t channels = rules->lanes * (uint32_t)config->traffic_classes;
     rules->channel_shift = channels > 1 ? g_bit_storage(channels - 1) : 0;
     for (uint32_t state = 0; state < STATE_COUNT; state++) {
@@ -152,11 +151,18 @@ bool layout_network(Network *network, GError **error)
     const bool loses = network_config_loses(config, topology);
     rules->full_bytes = (uint32_t)(config->mtu_bytes + config->header_bytes);
     rules->credits = config->flow_control == FLOW_CONTROL_CREDIT;
-    rules->marks = network->control.reads_marks || config->routing == ROUTING_REPS;
+    rules->mark_bytes = network->control.reads_marks || config->routing == ROUTING_REPS
+                            ? (float)config->ecn.min_bytes
+                            : INFINITY;
+    rules->mark_all_bytes = (float)config->ecn.max_bytes;
+    rules->mark_draws_per_byte =
+        (float)(config->ecn.max_probability * MARK_DRAWS /
+                (double)MAX(config->ecn.max_bytes - config->ecn.min_bytes, 1));
     rules->acknowledged = config->ack_packets > 0;
     rules->timed = config->recovery == RECOVERY_GO_BACK_N ? loses || config->routing != ROUTING_ECMP
                                                           : loses && !config->trimming;
     rules->round_trip_ps = network_round_trip_ps(config, topology);
+    rules->per_round_trip = 1 / (double)rules->round_trip_ps;
     rules->detour_bias_ps = time_round((double)config->detour_bias_bytes * byte_ps);
     rules->notify_ps = time_round((double)config->notify_bytes * byte_ps);
     rules->second_look_ps = time_round((double)config->adaptive_bytes * byte_ps);
@@ -238,7 +244,7 @@ void layout_prepare(Partition *partition)
         }
     }
     const uint64_t seed = hash_add(network->spec.seed, network->draw);
-    partition->random = random_stream(seed, "network", partition->calendar.partition).state;
+    partition->random = random_stream(seed, "network", partition->calendar.partition).state | 1;
     partition->deepest_bytes = 0;
     partition->notified_until_ps = 0;
     partition->prepared = true;

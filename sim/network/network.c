@@ -1,4 +1,5 @@
 #include "network/forward.h"
+#include "network/nic.h"
 #include "network/plan.h"
 #include "network/queue_pair.h"
 
@@ -9,9 +10,8 @@ static void allocate_fabric(Network *network)
     const Topology *topology = network->topology;
     const Server *server = &network->spec.server;
     const uint32_t shift = network->rules.channel_shift;
-    network->links = g_aligned_alloc(topology->port_count, sizeof(Link), CACHE_LINE);
-    network->channels =
-        g_aligned_alloc((size_t)topology->port_count << shift, sizeof(Channel), CACHE_LINE);
+    network->links = pages_new(topology->port_count, sizeof(Link));
+    network->channels = pages_new((size_t)topology->port_count << shift, sizeof(Channel));
     network->queues = g_new0(Queue, (size_t)topology->switch_port_count << shift);
     network->nics = g_new(Nic, topology->port_count - topology->switch_port_count);
     if (network->control.reads_load) {
@@ -72,6 +72,7 @@ Network *network_new(const NetworkSpec *spec, GError **error)
     }
     allocate_fabric(network);
     forward_prepare(network);
+    network->send = nic_loop(network);
     network_reset(network, 0);
     return g_steal_pointer(&network);
 }
@@ -124,7 +125,7 @@ void network_free(Network *network)
     g_aligned_free(network->links);
     g_aligned_free(network->channels);
     g_free(network->fans);
-    g_free(network->fan_of_route);
+    g_aligned_free(network->fan_of_route);
     g_free(network->queues);
     g_free(network->meters);
     g_free(network->shared_bytes);

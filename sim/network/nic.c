@@ -64,7 +64,7 @@ void nic_seek(const Network *network, uint32_t flow, uint32_t sequence)
     sender->last_bytes = (uint16_t)last_payload(network, spec, sender->chunk_end);
 }
 
-static bool has_work(const Network *network, uint32_t flow)
+static inline bool has_work(const Network *network, uint32_t flow)
 {
     const Sender *sender = &network->flows.senders[flow];
     return sender->next < sender->released ||
@@ -131,36 +131,41 @@ void nic_release(Partition *partition, uint32_t flow, uint32_t chunks, SimTime n
     nic_offer(partition, flow, now_ps);
 }
 
-/* Fills in the number and size of the flow's next packet, which ends a chunk or not. */
-ALWAYS_INLINE void take_next(const Network *network, Sender *sender, Event *packet)
+/* The next packet of a flow. */
+typedef struct {
+    uint32_t sequence;
+    uint16_t bytes; /* on the wire */
+    uint8_t flags;
+} Piece;
+
+ALWAYS_INLINE Piece take_next(const Network *network, Sender *sender, uint32_t flow)
 {
-    packet->sequence = sender->next++;
-    packet->bytes = (uint16_t)network->rules.full_bytes;
+    Piece piece = {sender->next++, (uint16_t)network->rules.full_bytes, 0};
     if (G_UNLIKELY(sender->next == sender->chunk_end)) {
-        packet->bytes = (uint16_t)(sender->last_bytes + network->config.header_bytes);
-        packet->flags = FLAG_WANTS_ACK;
-        nic_seek(network, packet->flow, sender->next);
+        piece.bytes = (uint16_t)(sender->last_bytes + network->config.header_bytes);
+        piece.flags = FLAG_WANTS_ACK;
+        nic_seek(network, flow, sender->next);
     }
+    return piece;
 }
 
 /* Resends go first. But a flow may stop for its window only once its newest packet has asked for an
  * acknowledgement, or the last few would never get one. */
-static bool take_lost(const Network *network, const Sender *sender, Event *packet)
+static Piece take_lost(const Network *network, Sender *sender, uint32_t flow)
 {
-    Ledger *ledger = &network->flows.ledgers[packet->flow];
+    Ledger *ledger = &network->flows.ledgers[flow];
     const QueuePair *pair = sender->queue_pair;
     const bool fills = pair->in_flight_bytes + ledger->packet_bytes >= pair->limits.window_bytes;
-    if (ledger->lost == NULL || (fills && !ledger->asked && sender->next < sender->released)) {
-        return false;
+    if (fills && !ledger->asked && sender->next < sender->released) {
+        return take_next(network, sender, flow);
     }
-    const FlowSpec *spec = &network->flows.specs[packet->flow];
-    packet->sequence = sequence_set_take(&ledger->lost);
-    packet->bytes = (uint16_t)network->rules.full_bytes;
-    if (packet->sequence + 1 == chunk_end_of(spec, packet->sequence)) {
-        packet->bytes = (uint16_t)(last_payload(network, spec, packet->sequence + 1) +
-                                   network->config.header_bytes);
+    const FlowSpec *spec = &network->flows.specs[flow];
+    Piece piece = {sequence_set_take(&ledger->lost), (uint16_t)network->rules.full_bytes, 0};
+    if (piece.sequence + 1 == chunk_end_of(spec, piece.sequence)) {
+        piece.bytes = (uint16_t)(last_payload(network, spec, piece.sequence + 1) +
+                                 network->config.header_bytes);
     }
-    return true;
+    return piece;
 }
 
 /* A pace may fall one packet behind, which is what waiting for a turn costs. */
@@ -169,119 +174,180 @@ static inline SimTime paced(SimTime pace_ps, SimTime start_ps, double gap_ps)
     return MAX(pace_ps + (SimTime)gap_ps, start_ps);
 }
 
-/* Sends one packet of the flow at the head of its list, and takes the flow off the list. */
-ALWAYS_INLINE void send(Partition *partition, uint32_t port, uint32_t flow, SimTime start_ps,
-                        bool acknowledged)
-{
-    const Network *network = partition->network;
-    const Rules *rules = &network->rules;
-    Sender *sender = &network->flows.senders[flow];
-    QueuePair *pair = sender->queue_pair;
-    Event packet = {.flow = flow,
-                    .exit = pair->exit,
-                    .sent = stamp_of(start_ps),
-                    .entropy = queue_pair_entropy(partition, pair, start_ps),
-                    .state = (uint8_t)(sender->traffic_class << STATE_CLASS_SHIFT)};
-    if (!acknowledged || !take_lost(network, sender, &packet)) {
-        take_next(network, sender, &packet);
-    }
-    if (acknowledged) {
-        packet.flags |= ledger_send(partition, flow, packet.sequence, packet.flags, start_ps);
-    }
-    const double payload_bytes = (double)(packet.bytes - network->config.header_bytes);
-    sender->pace_ps = paced(sender->pace_ps, start_ps, payload_bytes * sender->ps_per_byte);
-    pair->pace_ps = paced(pair->pace_ps, start_ps, (float)packet.bytes * pair->ps_per_byte);
+/* A port of a NIC at work. The last two are constants where the loop is compiled for them. */
+typedef struct {
+    Partition *partition;
+    const Network *network;
+    Nic *nic;
+    Link *link;
+    Channel *channels;
+    bool acknowledged;
+    bool classes;
+} Outlet;
 
-    Link *link = &network->links[port];
-    const uint32_t own = rules->channel_of_state[packet.state];
-    const SimTime send_ps = link_send_ps(link, packet.bytes);
-    network->channels[(port << rules->channel_shift) + own].credits -=
-        rules->credits ? packet.bytes : 0;
-    link_transmit(&partition->calendar, link, own, &packet, start_ps, send_ps);
-    link->free_ps = start_ps + ((send_ps * rules->nic_stretch) >> BYTE_TIME_SHIFT);
+ALWAYS_INLINE void send(const Outlet *outlet, Sender *sender, uint32_t flow, SimTime start_ps)
+{
+    Partition *partition = outlet->partition;
+    const Network *network = outlet->network;
+    QueuePair *pair = sender->queue_pair;
+    const uint16_t entropy = queue_pair_entropy(partition, pair, start_ps);
+    Piece piece = outlet->acknowledged && G_UNLIKELY(network->flows.ledgers[flow].lost != NULL)
+                      ? take_lost(network, sender, flow)
+                      : take_next(network, sender, flow);
+    if (outlet->acknowledged) {
+        piece.flags |= ledger_send(partition, flow, piece.sequence, piece.flags, start_ps);
+    }
+    const double payload_bytes = (double)(piece.bytes - network->config.header_bytes);
+    sender->pace_ps = paced(sender->pace_ps, start_ps, payload_bytes * sender->ps_per_byte);
+    pair->pace_ps = paced(pair->pace_ps, start_ps, (float)piece.bytes * pair->ps_per_byte);
+
+    const uint32_t rank = outlet->classes ? sender->traffic_class : 0;
+    const uint32_t own = rank * network->rules.lanes;
+    const SimTime send_ps = link_send_ps(outlet->link, piece.bytes);
+    outlet->channels[own].credits -= network->rules.credits ? piece.bytes : 0;
+    Event *packet = link_transmit(&partition->calendar, outlet->link, own, NULL, start_ps, send_ps);
+    outlet->link->free_ps = start_ps + ((send_ps * network->rules.nic_stretch) >> BYTE_TIME_SHIFT);
+    packet->flow = flow;
+    packet->exit = pair->exit;
+    packet->sequence = piece.sequence;
+    packet->sent = stamp_of(start_ps);
+    packet->bytes = piece.bytes;
+    packet->entropy = entropy;
+    packet->state = (uint8_t)(rank << STATE_CLASS_SHIFT);
+    packet->flags = piece.flags;
+    packet->load = 0;
 }
 
 /* The flow that can start soonest from from_ps on, the highest class among equals; or NONE. */
-ALWAYS_INLINE uint32_t next_flow(const Network *network, const Nic *nic, uint32_t port,
-                                 SimTime from_ps, SimTime *start_ps)
+ALWAYS_INLINE uint32_t next_flow(const Outlet *outlet, SimTime from_ps, SimTime *start_ps)
 {
+    const Network *network = outlet->network;
     const Rules *rules = &network->rules;
-    const Channel *channels = &network->channels[port << rules->channel_shift];
     uint32_t chosen = NONE;
-    *start_ps = TIME_NEVER;
-    for (uint32_t rank = (uint32_t)network->config.traffic_classes; rank-- > 0;) {
-        const uint32_t flow = nic->first[rank];
-        if (flow != NONE && channels[rank * rules->lanes].credits >= (int32_t)rules->full_bytes) {
+    for (uint32_t rank = outlet->classes ? (uint32_t)network->config.traffic_classes : 1;
+         rank-- > 0;) {
+        const uint32_t flow = outlet->nic->first[rank];
+        if (flow != NONE &&
+            outlet->channels[rank * rules->lanes].credits >= (int32_t)rules->full_bytes) {
             const SimTime turn_ps = MAX(from_ps, network->flows.senders[flow].turn_ps);
-            chosen = turn_ps < *start_ps ? flow : chosen;
-            *start_ps = MIN(turn_ps, *start_ps);
+            if (chosen == NONE || turn_ps < *start_ps) {
+                chosen = flow;
+                *start_ps = turn_ps;
+            }
         }
     }
     return chosen;
 }
 
-/* Gives departures to the next few packets. */
-ALWAYS_INLINE void serve(Partition *partition, uint32_t port, SimTime now_ps, bool acknowledged)
+/* Gives the first flow of its list a later turn. */
+ALWAYS_INLINE void postpone(const Outlet *outlet, Sender *sender, uint32_t flow, SimTime turn_ps)
 {
-    const Network *network = partition->network;
-    Sender *senders = network->flows.senders;
-    Nic *nic = nic_of(network, port);
-    const Link *link = &network->links[port];
-    if (nic->wake_ps != now_ps) {
-        return;
-    }
-    nic->wake_ps = TIME_NEVER;
-    for (;;) {
-        SimTime start_ps = 0;
-        const uint32_t flow = next_flow(network, nic, port, MAX(now_ps, link->free_ps), &start_ps);
-        if (flow == NONE) {
-            return;
-        }
-        if (start_ps - now_ps > network->rules.nic_ahead_ps) {
-            nic_wake_at(partition, port, start_ps);
-            return;
-        }
-        Sender *sender = &senders[flow];
-        QueuePair *pair = sender->queue_pair;
-        delist_first(senders, nic, sender);
-        if (acknowledged && !has_work(network, flow)) {
-            sender->status = SENDER_IDLE;
-            continue;
-        }
-        if (G_UNLIKELY(start_ps >= pair->limits.review_ps)) {
-            queue_pair_review(network, pair, start_ps);
-            if (pair->pace_ps > start_ps) {
-                enlist(senders, nic, flow, queue_pair_turn_ps(pair));
-                continue;
-            }
-        }
-        send(partition, port, flow, start_ps, acknowledged);
-        if (G_UNLIKELY(pair->usable_ports != 0)) {
-            queue_pair_change_port(network, pair);
-        }
-        if (acknowledged && queue_pair_is_full(pair)) {
-            park(sender, flow);
-        } else if (acknowledged ? !has_work(network, flow) : sender->next == sender->released) {
-            sender->status = SENDER_IDLE;
-        } else if (G_UNLIKELY(pair->port != port)) {
-            join(partition, flow, start_ps);
-        } else {
-            enlist(senders, nic, flow,
-                   MAX(link->free_ps, MAX(sender->pace_ps, queue_pair_turn_ps(pair))));
-        }
+    Sender *senders = outlet->network->flows.senders;
+    if (sender->later == NONE || senders[sender->later].turn_ps > turn_ps) {
+        sender->turn_ps = turn_ps;
+    } else {
+        delist_first(senders, outlet->nic, sender);
+        enlist(senders, outlet->nic, flow, turn_ps);
     }
 }
 
-HOT_LOOP void nic_run(Partition *partition, Event *event, const Event *end, SimTime slot_ps)
+/* The first flow of its list has sent, and is stopped, done, or goes on from another port. */
+static void withdraw(Partition *partition, Nic *nic, uint32_t flow, SimTime now_ps)
 {
-    const bool acknowledged = partition->network->rules.acknowledged;
-    for (; event < end; event++) {
-        if (acknowledged) {
-            serve(partition, event->channel, event_time_ps(event, slot_ps), true);
-        } else {
-            serve(partition, event->channel, event_time_ps(event, slot_ps), false);
+    const Network *network = partition->network;
+    Sender *sender = &network->flows.senders[flow];
+    delist_first(network->flows.senders, nic, sender);
+    if (sender->queue_pair->usable_ports != 0) {
+        queue_pair_change_port(network, sender->queue_pair);
+    }
+    if (queue_pair_is_full(sender->queue_pair)) {
+        park(sender, flow);
+    } else if (!has_work(network, flow)) {
+        sender->status = SENDER_IDLE;
+    } else {
+        join(partition, flow, now_ps);
+    }
+}
+
+ALWAYS_INLINE void take_turn(const Outlet *outlet, uint32_t flow, SimTime start_ps)
+{
+    const Network *network = outlet->network;
+    Sender *sender = &network->flows.senders[flow];
+    QueuePair *pair = sender->queue_pair;
+    if (outlet->acknowledged && G_UNLIKELY(!has_work(network, flow))) {
+        delist_first(network->flows.senders, outlet->nic, sender);
+        sender->status = SENDER_IDLE;
+        return;
+    }
+    if (G_UNLIKELY(start_ps >= pair->limits.review_ps)) {
+        queue_pair_review(network, pair, start_ps);
+        if (pair->pace_ps > start_ps) {
+            postpone(outlet, sender, flow, queue_pair_turn_ps(pair));
+            return;
         }
     }
+    send(outlet, sender, flow, start_ps);
+    const bool stops = outlet->acknowledged ? queue_pair_is_full(pair) || !has_work(network, flow)
+                                            : sender->next == sender->released;
+    if (G_UNLIKELY(stops || pair->usable_ports != 0)) {
+        withdraw(outlet->partition, outlet->nic, flow, start_ps);
+    } else {
+        const SimTime pace_ps = MAX(sender->pace_ps, queue_pair_turn_ps(pair));
+        postpone(outlet, sender, flow, MAX(outlet->link->free_ps, pace_ps));
+    }
+}
+
+/* Gives departures to the next few packets. */
+ALWAYS_INLINE void serve(Partition *partition, uint32_t port, SimTime now_ps, bool acknowledged,
+                         bool classes)
+{
+    const Network *network = partition->network;
+    const Outlet outlet = {partition,
+                           network,
+                           nic_of(network, port),
+                           &network->links[port],
+                           &network->channels[port << network->rules.channel_shift],
+                           acknowledged,
+                           classes};
+    if (outlet.nic->wake_ps != now_ps) {
+        return;
+    }
+    outlet.nic->wake_ps = TIME_NEVER;
+    const SimTime until_ps = now_ps + network->rules.nic_ahead_ps;
+    for (;;) {
+        SimTime start_ps = 0;
+        const uint32_t flow = next_flow(&outlet, MAX(now_ps, outlet.link->free_ps), &start_ps);
+        if (flow == NONE) {
+            return;
+        }
+        if (start_ps > until_ps) {
+            nic_wake_at(partition, port, start_ps);
+            return;
+        }
+        take_turn(&outlet, flow, start_ps);
+    }
+}
+
+#define LOOP(name, acknowledged, classes)                                                          \
+    HOT_LOOP static void name(Partition *partition, Event *event, const Event *end,                \
+                              SimTime slot_ps)                                                     \
+    {                                                                                              \
+        for (; event < end; event++) {                                                             \
+            serve(partition, event->channel, event_time_ps(event, slot_ps), acknowledged,          \
+                  classes);                                                                        \
+        }                                                                                          \
+    }
+
+LOOP(serve_plain, false, false)
+LOOP(serve_acknowledged, true, false)
+LOOP(serve_classes, partition->network->rules.acknowledged, true)
+
+EventRun *nic_loop(const Network *network)
+{
+    if (network->config.traffic_classes > 1) {
+        return serve_classes;
+    }
+    return network->rules.acknowledged ? serve_acknowledged : serve_plain;
 }
 
 void nic_send_control(Partition *partition, uint32_t host, uint32_t other_host, Event packet,

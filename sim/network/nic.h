@@ -15,7 +15,8 @@ void nic_open_window(Partition *partition, QueuePair *queue_pair, SimTime now_ps
 void nic_seek(const Network *network, uint32_t flow, uint32_t sequence);
 
 void nic_wake_at(Partition *partition, uint32_t port, SimTime time_ps);
-EventRun nic_run;
+/* The loop for EVENT_NIC_WAKE that is compiled for these settings. */
+EventRun *nic_loop(const Network *network);
 
 /* Sends a control packet from a host to the other end of its flow. */
 void nic_send_control(Partition *partition, uint32_t host, uint32_t other_host, Event packet,

@@ -2,9 +2,9 @@
 
 #include "network/nic.h"
 
-static void queue_push(Queue *queue, BlockCache *blocks, const Event *packet)
+ALWAYS_INLINE void queue_push(Queue *queue, BlockCache *blocks, const Event *packet)
 {
-    if (block_boundary(queue->tail)) {
+    if (G_UNLIKELY(block_boundary(queue->tail))) {
         Block *block = block_take(blocks);
         if (queue->head == NULL) {
             queue->head = block->events;
@@ -14,14 +14,13 @@ static void queue_push(Queue *queue, BlockCache *blocks, const Event *packet)
         }
         queue->tail = block->events;
     }
-    *queue->tail++ = *packet;
     queue->bytes += packet->bytes;
+    event_copy(queue->tail++, packet);
 }
 
-static Event queue_pop(Queue *queue, BlockCache *blocks)
+ALWAYS_INLINE void queue_drop_head(Queue *queue, BlockCache *blocks)
 {
-    const Event packet = *queue->head++;
-    queue->bytes -= packet.bytes;
+    queue->bytes -= queue->head++->bytes;
     queue->moved = true;
     if (queue->head == queue->tail) {
         block_give(blocks, block_before(queue->head));
@@ -32,7 +31,6 @@ static Event queue_pop(Queue *queue, BlockCache *blocks)
         queue->head = block->next->events;
         block_give(blocks, block);
     }
-    return packet;
 }
 
 static uint32_t own_channel(const Rules *rules, uint32_t channel)
@@ -107,14 +105,9 @@ static float queue_bytes(const Link *link, SimTime now_ps)
     return (float)link_wait_ps(link, now_ps) * link->bytes_per_ps;
 }
 
-/* Each traffic class is marked and dropped by its own queue. */
-static float class_bytes(const Network *network, uint32_t channel, SimTime now_ps)
+static float class_bytes(const Network *network, uint32_t channel)
 {
     const Rules *rules = &network->rules;
-    const Link *link = &network->links[channel >> rules->channel_shift];
-    if (network->config.traffic_classes == 1) {
-        return queue_bytes(link, now_ps);
-    }
     const Queue *lanes = &network->queues[channel - own_channel(rules, channel) % rules->lanes];
     int64_t bytes = 0;
     for (uint32_t lane = 0; lane < rules->lanes; lane++) {
@@ -123,59 +116,83 @@ static float class_bytes(const Network *network, uint32_t channel, SimTime now_p
     return (float)bytes;
 }
 
-static bool marks(Partition *partition, float bytes)
+/* For a queue beyond Rules.mark_bytes. */
+ALWAYS_INLINE bool marks(Partition *partition, float bytes)
 {
-    const EcnConfig *ecn = &partition->network->config.ecn;
-    if (bytes <= (float)ecn->min_bytes) {
-        return false;
-    }
-    const uint32_t scale = 1U << 24;
-    return bytes >= (float)ecn->max_bytes ||
-           (double)partition_random(partition, scale) * (double)(ecn->max_bytes - ecn->min_bytes) <
-               ((double)bytes - (double)ecn->min_bytes) * ecn->max_probability * scale;
+    const Rules *rules = &partition->network->rules;
+    const float draw = (float)(int32_t)partition_random(partition, MARK_DRAWS);
+    return (bytes >= rules->mark_all_bytes) |
+           (draw < (bytes - rules->mark_bytes) * rules->mark_draws_per_byte);
 }
 
-/* The packet leaves its input's buffer now, and the link when its turn comes. */
-ALWAYS_INLINE void depart(Partition *partition, uint32_t channel, Event *packet, SimTime now_ps)
+/* A switch port at work. `plain` is a constant: one class, and no telemetry. */
+typedef struct {
+    Partition *partition;
+    const Network *network;
+    Link *link;
+    uint32_t first_channel;
+    bool plain;
+} Egress;
+
+ALWAYS_INLINE Egress egress_of(Partition *partition, uint32_t port, bool plain)
 {
     const Network *network = partition->network;
-    const Rules *rules = &network->rules;
-    const uint32_t port = channel >> rules->channel_shift;
-    Link *link = &network->links[port];
+    return (Egress){partition, network, &network->links[port], port << network->rules.channel_shift,
+                    plain};
+}
+
+/* The packet leaves its input's buffer now, and the link when its turn comes. Each traffic class is
+ * marked by its own queue, in which `queued_bytes` are the packet's. */
+ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *packet,
+                          uint32_t queued_bytes, SimTime now_ps)
+{
+    Partition *partition = egress->partition;
+    const Network *network = egress->network;
+    Link *link = egress->link;
     const SimTime start_ps = MAX(link->free_ps, now_ps);
     const SimTime send_ps = link_send_ps(link, packet->bytes);
-    if (rules->marks && marks(partition, class_bytes(network, channel, now_ps))) {
-        packet->flags |= FLAG_MARKED;
+    link->waiting_ps -= queued_bytes > 0 ? send_ps : 0;
+    const SimTime wait_ps = start_ps - now_ps + link->waiting_ps;
+    const float bytes = egress->plain || network->config.traffic_classes == 1
+                            ? (float)wait_ps * link->bytes_per_ps
+                            : class_bytes(network, channel) - (float)queued_bytes;
+    Event *copy = link_transmit(&partition->calendar, link, channel - egress->first_channel, packet,
+                                start_ps, send_ps);
+    if (bytes > network->rules.mark_bytes) {
+        copy->flags = packet->flags | (marks(partition, bytes) ? FLAG_MARKED : 0);
     }
-    if (network->meters != NULL) {
-        const uint8_t load =
-            meter_pass(network, port, start_ps, send_ps, link_wait_ps(link, now_ps));
-        packet->load = MAX(packet->load, load);
+    if (!egress->plain && network->meters != NULL) {
+        const uint8_t load = meter_pass(network, channel >> network->rules.channel_shift, start_ps,
+                                        send_ps, wait_ps);
+        copy->load = MAX(packet->load, load);
     }
-    link_transmit(&partition->calendar, link, own_channel(rules, channel), packet, start_ps,
-                  send_ps);
-    if (rules->credits) {
-        Channel *output = &network->channels[channel];
-        Channel *input = &network->channels[packet->channel];
-        output->credits -= packet->bytes;
-        input->held_bytes += packet->bytes;
-        if (input->held_bytes >= rules->credit_batch_bytes) {
-            port_return_credits(partition, packet->channel, now_ps);
-        }
+    if (network->rules.credits) {
+        network->channels[channel].credits -= packet->bytes;
+        port_free_credits(partition, network, packet->channel, packet->bytes, now_ps);
     }
+}
+
+ALWAYS_INLINE bool can_send(const Network *network, uint32_t channel)
+{
+    const Event *head = network->queues[channel].head;
+    return head != NULL && network->channels[channel].credits >= head->bytes;
 }
 
 /* The highest class that can send, and within it the lanes in turn. NONE if nothing can. */
-static uint32_t next_channel(const Network *network, Link *link, uint32_t first)
+ALWAYS_INLINE uint32_t next_channel(const Egress *egress)
 {
+    const Network *network = egress->network;
+    if (network->rules.channel_shift == 0) {
+        return can_send(network, egress->first_channel) ? egress->first_channel : NONE;
+    }
     const uint32_t lanes = network->rules.lanes;
-    for (uint32_t rank = (uint32_t)network->config.traffic_classes; rank-- > 0;) {
-        for (uint32_t tried = 0, lane = link->last_lane; tried < lanes; tried++) {
+    for (uint32_t rank = egress->plain ? 1 : (uint32_t)network->config.traffic_classes;
+         rank-- > 0;) {
+        for (uint32_t tried = 0, lane = egress->link->last_lane; tried < lanes; tried++) {
             lane = lane + 1 < lanes ? lane + 1 : 0;
-            const uint32_t channel = first + rank * lanes + lane;
-            const Event *head = network->queues[channel].head;
-            if (head != NULL && network->channels[channel].credits >= head->bytes) {
-                link->last_lane = (uint8_t)lane;
+            const uint32_t channel = egress->first_channel + rank * lanes + lane;
+            if (can_send(network, channel)) {
+                egress->link->last_lane = (uint8_t)lane;
                 return channel;
             }
         }
@@ -185,22 +202,19 @@ static uint32_t next_channel(const Network *network, Link *link, uint32_t first)
 
 static void set_calm(const Partition *partition, Link *link)
 {
-    const Network *network = partition->network;
     if (link->waiting_ps > 0 || link->paused_channels > 0) {
         link->calm_ps = -1;
         return;
     }
-    float bytes = partition->deepest_bytes;
-    if (network->rules.marks) {
-        bytes = MIN(bytes, (float)network->config.ecn.min_bytes);
-    }
+    const float bytes = MIN(partition->deepest_bytes, partition->network->rules.mark_bytes);
     link->calm_ps = (int32_t)MIN(bytes / link->bytes_per_ps, (float)link->ahead_ps);
 }
 
-static void serve(Partition *partition, uint32_t port, SimTime now_ps)
+ALWAYS_INLINE void drain(Partition *partition, uint32_t port, SimTime now_ps, bool plain)
 {
-    const Network *network = partition->network;
-    Link *link = &network->links[port];
+    const Egress egress = egress_of(partition, port, plain);
+    const Network *network = egress.network;
+    Link *link = egress.link;
     while (link->waiting_ps > 0) {
         if (link->free_ps - now_ps > link->ahead_ps) {
             link->waking = true;
@@ -208,21 +222,38 @@ static void serve(Partition *partition, uint32_t port, SimTime now_ps)
                            (Event){.kind = EVENT_PORT_WAKE, .channel = port});
             break;
         }
-        const uint32_t channel = next_channel(network, link, port << network->rules.channel_shift);
+        const uint32_t channel = next_channel(&egress);
         if (channel == NONE) {
             break;
         }
-        Event packet = queue_pop(&network->queues[channel], partition->calendar.blocks);
-        link->waiting_ps -= link_send_ps(link, packet.bytes);
+        Queue *queue = &network->queues[channel];
+        const Event *packet = queue->head;
         /* Within a slot, a packet may have been queued ahead of its time. */
-        const uint32_t early_ps = packet.time - (uint32_t)now_ps;
-        now_ps += early_ps >> network->rules.slot_shift == 0 ? early_ps : 0;
-        depart(partition, channel, &packet, now_ps);
-        if (network->shared_bytes != NULL) {
-            pfc_release(partition, &packet, now_ps);
+        const uint32_t early_ps = packet->time - (uint32_t)now_ps;
+        if (G_UNLIKELY(early_ps >> network->rules.slot_shift == 0)) {
+            now_ps += early_ps;
         }
+        depart(&egress, channel, packet, packet->bytes, now_ps);
+        if (network->shared_bytes != NULL) {
+            pfc_release(partition, packet, now_ps);
+        }
+        queue_drop_head(queue, partition->calendar.blocks);
     }
     set_calm(partition, link);
+}
+
+static bool is_plain(const Network *network)
+{
+    return network->config.traffic_classes == 1 && network->meters == NULL;
+}
+
+HOT_LOOP static void serve(Partition *partition, uint32_t port, SimTime now_ps)
+{
+    if (is_plain(partition->network)) {
+        drain(partition, port, now_ps, true);
+    } else {
+        drain(partition, port, now_ps, false);
+    }
 }
 
 static void lose(Partition *partition, Link *link, Event *packet, SimTime now_ps)
@@ -239,40 +270,66 @@ static void lose(Partition *partition, Link *link, Event *packet, SimTime now_ps
     }
 }
 
-static bool overflows(const Network *network, uint32_t channel, const Event *packet, SimTime now_ps)
+/* Each traffic class is dropped by its own queue. */
+static bool overflows(const Network *network, uint32_t channel, const Event *packet,
+                      float port_bytes)
 {
     const NetworkConfig *config = &network->config;
-    return config->flow_control == FLOW_CONTROL_LOSSY &&
-           ((int64_t)class_bytes(network, channel, now_ps) + packet->bytes) *
-                   config->traffic_classes >
-               config->buffer_bytes;
+    const float bytes = config->traffic_classes == 1 ? port_bytes : class_bytes(network, channel);
+    return ((int64_t)bytes + packet->bytes) * config->traffic_classes > config->buffer_bytes;
+}
+
+G_GNUC_NO_INLINE static void depart_at_once(Partition *partition, uint32_t channel,
+                                            const Event *packet, SimTime now_ps)
+{
+    const Egress egress =
+        egress_of(partition, channel >> partition->network->rules.channel_shift, false);
+    depart(&egress, channel, packet, 0, now_ps);
+    set_calm(partition, egress.link);
+}
+
+ALWAYS_INLINE void enqueue(Partition *partition, Link *link, uint32_t channel, const Event *packet,
+                           SimTime now_ps)
+{
+    const Network *network = partition->network;
+    link->waiting_ps += link_send_ps(link, packet->bytes);
+    link->calm_ps = -1;
+    queue_push(&network->queues[channel], partition->calendar.blocks, packet);
+    if (!link->waking && can_send(network, channel)) {
+        serve(partition, channel >> network->rules.channel_shift, now_ps);
+    }
+}
+
+G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t channel,
+                                   Event *packet, SimTime now_ps)
+{
+    const Network *network = partition->network;
+    Channel *output = &network->channels[channel];
+    if (link->arrival == EVENT_AT_HOST) {
+        output->credits = INT32_MAX; /* a host takes all that its link brings */
+    }
+    if (network->config.flow_control == FLOW_CONTROL_LOSSY &&
+        overflows(network, channel, packet, queue_bytes(link, now_ps))) {
+        lose(partition, link, packet, now_ps);
+    } else if (link->waiting_ps == 0 && link->free_ps - now_ps <= link->ahead_ps &&
+               output->credits >= packet->bytes) {
+        depart_at_once(partition, channel, packet, now_ps);
+    } else if (network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps)) {
+        lose(partition, link, packet, now_ps);
+    } else {
+        enqueue(partition, link, channel, packet, now_ps);
+    }
 }
 
 void port_offer(Partition *partition, uint32_t channel, Event *packet, SimTime now_ps)
 {
     const Network *network = partition->network;
-    const uint32_t port = channel >> network->rules.channel_shift;
-    Link *link = &network->links[port];
-    Channel *output = &network->channels[channel];
+    Link *link = &network->links[channel >> network->rules.channel_shift];
     partition->deepest_bytes = MAX(partition->deepest_bytes, queue_bytes(link, now_ps));
-    if (link->arrival == EVENT_AT_HOST) {
-        output->credits = INT32_MAX; /* a host takes all that its link brings */
-    }
-    if (overflows(network, channel, packet, now_ps)) {
-        lose(partition, link, packet, now_ps);
-    } else if (link->waiting_ps == 0 && link->free_ps - now_ps <= link->ahead_ps &&
-               output->credits >= packet->bytes) {
-        depart(partition, channel, packet, now_ps);
-        set_calm(partition, link);
-    } else if (network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps)) {
-        lose(partition, link, packet, now_ps);
+    if (network->rules.credits && link->waiting_ps > 0) {
+        enqueue(partition, link, channel, packet, now_ps);
     } else {
-        queue_push(&network->queues[channel], partition->calendar.blocks, packet);
-        link->waiting_ps += link_send_ps(link, packet->bytes);
-        link->calm_ps = -1;
-        if (!link->waking && output->credits >= network->queues[channel].head->bytes) {
-            serve(partition, port, now_ps);
-        }
+        admit(partition, link, channel, packet, now_ps);
     }
 }
 

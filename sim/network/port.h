@@ -54,7 +54,7 @@ static inline uint8_t meter_pass(const Network *network, uint32_t port, SimTime 
                                  SimTime send_ps, SimTime wait_ps)
 {
     Meter *meter = &network->meters[port];
-    const double per_round_trip = 1 / (double)network->rules.round_trip_ps;
+    const double per_round_trip = network->rules.per_round_trip;
     const double weight =
         (double)MIN(start_ps + send_ps - meter->departure_ps, network->rules.round_trip_ps) *
         per_round_trip;
@@ -64,21 +64,33 @@ static inline uint8_t meter_pass(const Network *network, uint32_t port, SimTime 
     return load_code((float)meter->load);
 }
 
-/* Gives a packet its departure, and returns its copy at the other end. */
+/* Gives a departure, and returns the event at the other end with its time, channel and kind. The
+ * rest is copied from `packet`, or with NULL left to be filled at once. */
 ALWAYS_INLINE Event *link_transmit(Calendar *calendar, Link *link, uint32_t own_channel,
                                    const Event *packet, SimTime start_ps, SimTime send_ps)
 {
     link->free_ps = start_ps + send_ps;
     link->busy_ps += send_ps;
     const SimTime arrival_ps = link->free_ps + link->latency_ps;
-    const uint32_t channel = link->peer_channel + own_channel;
-    const uint8_t kind = link->arrival;
-    Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, kind);
-    *copy = *packet;
+    Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, link->arrival);
+    if (packet != NULL) {
+        event_copy(copy, packet);
+    }
     copy->time = (uint32_t)arrival_ps;
-    copy->channel = channel;
-    copy->kind = kind;
+    copy->channel = link->peer_channel + own_channel;
+    copy->kind = link->arrival;
     return copy;
+}
+
+/* A packet has left the buffer of its input. */
+ALWAYS_INLINE void port_free_credits(Partition *partition, const Network *network, uint32_t channel,
+                                     uint32_t bytes, SimTime now_ps)
+{
+    Channel *input = &network->channels[channel];
+    input->held_bytes += bytes;
+    if (G_UNLIKELY(input->held_bytes >= network->rules.credit_batch_bytes)) {
+        port_return_credits(partition, channel, now_ps);
+    }
 }
 
 /* A control packet takes its share of the link, but waits for no data and needs no credit. */
@@ -90,7 +102,7 @@ ALWAYS_INLINE Event *link_transmit_control(Calendar *calendar, Link *link, const
     link->busy_ps += send_ps;
     const SimTime arrival_ps = now_ps + send_ps + link->latency_ps;
     Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, LIST_OTHER);
-    *copy = *packet;
+    event_copy(copy, packet);
     copy->time = (uint32_t)arrival_ps;
     copy->channel = link->peer_channel;
     return copy;

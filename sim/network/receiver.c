@@ -166,6 +166,9 @@ HOT_LOOP void receiver_run(Partition *partition, Event *packet, const Event *end
 {
     Receiver *receivers = partition->network->flows.receivers;
     const bool acknowledged = partition->network->rules.acknowledged;
+    for (const Event *ahead = packet; ahead < end; ahead++) {
+        __builtin_prefetch(&receivers[ahead->flow]);
+    }
     for (; packet < end; packet++) {
         const SimTime now_ps = event_time_ps(packet, slot_ps);
         Receiver *receiver = &receivers[packet->flow];

@@ -35,7 +35,7 @@ static bool check_transfer(const Network *network, const Transfer *transfer, GEr
 
 static void *regrow(void *old, size_t item_bytes, uint32_t count, uint32_t capacity)
 {
-    void *items = g_aligned_alloc(capacity, item_bytes, CACHE_LINE);
+    void *items = pages_new(capacity, item_bytes);
     if (old != NULL) {
         memcpy(items, old, count * item_bytes);
         g_aligned_free(old);

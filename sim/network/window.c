@@ -4,6 +4,7 @@
 #include "network/ledger.h"
 #include "network/nic.h"
 #include "network/plan.h"
+#include "network/prefetch.h"
 #include "network/receiver.h"
 #include "network/scale_up.h"
 
@@ -64,7 +65,9 @@ ALWAYS_INLINE void run_list(Partition *partition, Event **list, EventRun *run, S
         block = next;
         next = block->next;
         const Event *end = block == last ? tail : block->events + BLOCK_EVENTS;
-        prefetch_block(next);
+        if (block != last) {
+            prefetch_block(next);
+        }
         run(partition, block->events, end, slot_ps);
         partition->events += (uint32_t)(end - block->events);
         block_give(partition->calendar.blocks, block);
@@ -72,7 +75,7 @@ ALWAYS_INLINE void run_list(Partition *partition, Event **list, EventRun *run, S
 }
 
 /* An event may post another in its own slot, which is then run again. */
-static void run_slots(Partition *partition)
+static void run_slots(Partition *partition, bool cold)
 {
     const Network *network = partition->network;
     Calendar *calendar = &partition->calendar;
@@ -81,8 +84,11 @@ static void run_slots(Partition *partition)
         const SimTime slot_ps = slot << calendar->slot_shift;
         Event **lists = calendar_lists(calendar, slot);
         calendar->occupied[(slot >> 6) & (WHEEL_WORDS - 1)] &= ~(UINT64_C(1) << (slot & 63));
+        if (cold) {
+            prefetch_slots(calendar, slot);
+        }
         run_list(partition, &lists[LIST_OTHER], run_others, slot_ps);
-        run_list(partition, &lists[EVENT_NIC_WAKE], nic_run, slot_ps);
+        run_list(partition, &lists[EVENT_NIC_WAKE], network->send, slot_ps);
         run_list(partition, &lists[EVENT_AT_SWITCH], network->forward, slot_ps);
         run_list(partition, &lists[EVENT_AT_HOST], receiver_run, slot_ps);
     }
@@ -93,10 +99,12 @@ static void run_partition(Network *network, Worker *worker, uint32_t index)
     Partition *partition = &network->partitions[index];
     Calendar *calendar = &partition->calendar;
     partition->worker = worker;
-    partition->events = 0;
     if (!partition->prepared) {
         layout_prepare(partition);
+        forward_learn(partition);
     }
+    const bool cold = prefetch_partition(partition);
+    partition->events = 0;
     calendar_open(calendar, network->first_slot, &worker->outboxes[network->parity],
                   &worker->blocks);
     /* Workers take runs of partitions in order, so this is the order of the senders. */
@@ -107,7 +115,7 @@ static void run_partition(Network *network, Worker *worker, uint32_t index)
             *mail = NULL;
         }
     }
-    run_slots(partition);
+    run_slots(partition, cold);
     network->next_slots[index] =
         calendar_next_slot(calendar, network->end_slot, network->rules.window_slots);
 }

@@ -162,10 +162,23 @@ static void test_slow_links(void)
     assert_near(faulty_share("congestion=none slowed.links=0-8 slowed.rate=0.25"), 7.25 / 8, 0.03);
     assert_near(faulty_share("congestion=none slowed.links=1-8 slowed.rate=0.25 routing=notified"),
                 7.25 / 8, 0.05);
-    /* Which of several equal spines is slow makes no difference. */
-    assert_near(faulty_share("routing=reps congestion=nscc slowed.switches=8 slowed.rate=0.1"),
-                faulty_share("routing=reps congestion=nscc slowed.switches=11 slowed.rate=0.1"),
-                0.1);
+}
+
+/* A sender's idea of the empty round trip must not come from whichever route is listed first. */
+static void test_any_slow_spine_is_as_bad(void)
+{
+    double shares[2] = {0};
+    for (int run = 0; run < 16; run++) {
+        g_autoptr(Rig) rig =
+            rig_new(BINS " routing=reps congestion=nscc slowed.rate=0.1 slowed.switches=%d seed=%d",
+                    8 + run % 2, run);
+        for (uint32_t host = 0; host < 8; host++) {
+            rig_send(rig, host, 8 + host, 4 * MIB);
+        }
+        rig_run(rig);
+        shares[run % 2] += rig_mean_share(rig);
+    }
+    assert_near(shares[0], shares[1], 0.05);
 }
 
 /* Leaf 0 sends half of what its links could carry, and two of leaf 1's links are kept busy by
@@ -235,6 +248,7 @@ int main(int argc, char **argv)
     g_test_add_func("/balance/light-load-takes-no-detour", test_light_load_takes_no_detour);
     g_test_add_func("/balance/failures", test_failures);
     g_test_add_func("/balance/slow-links", test_slow_links);
+    g_test_add_func("/balance/any-slow-spine-is-as-bad", test_any_slow_spine_is_as_bad);
     g_test_add_func("/balance/feedback", test_feedback_sees_beyond_the_next_hop);
     g_test_add_func("/balance/flows-keep-their-path", test_flows_keep_their_path);
     g_test_add_func("/balance/hosts-with-two-ports", test_hosts_with_two_ports);

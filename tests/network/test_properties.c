@@ -38,7 +38,7 @@ static void test_random_runs(void)
     const uint64_t seeds = g_test_slow() ? 60000 : 600;
     uint64_t runs = 0;
     for (uint64_t seed = 0; seed < seeds; seed++) {
-        g_autofree char *keys = random_case_keys(seed, 4, 160);
+        g_autofree char *keys = random_case_keys(seed, 4, seed % 3 == 0 ? 400 : 64);
         g_autoptr(Rig) rig = rig_describe(keys);
         if (!rig_open(rig)) {
             continue;

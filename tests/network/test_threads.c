@@ -9,7 +9,7 @@ static uint64_t digest_on(const char *keys, uint32_t threads, uint64_t seed)
     if (!rig_open(rig) || rig->topology->failed_switches > 0) {
         return 0;
     }
-    rig_permutation(rig, 96 * KIB);
+    rig_permutation(rig, 64 * KIB);
     random_case_traffic(rig, seed, 32);
     rig_run(rig);
     return rig_digest(rig);
@@ -30,7 +30,7 @@ static void test_random_runs(void)
 
 static void test_many_threads(void)
 {
-    const char *keys = "hosts=4096 congestion=nscc flow_control=lossy";
+    const char *keys = "hosts=8192 congestion=nscc flow_control=lossy";
     g_assert_cmphex(digest_on(keys, 64, 1), ==, digest_on(keys, 1, 1));
 }
 
