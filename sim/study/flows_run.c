@@ -10,8 +10,6 @@
 #define SLICE_PS (50 * PS_PER_US)
 /* A plan's tag is the index of its flow, with this bit if that is one of the background. */
 #define BACKGROUND_TAG (UINT64_C(1) << 32)
-/* Messages posted for each of those flows, so that it sends on while one is under way. */
-#define BACKGROUND_DEPTH 2
 
 typedef struct {
     const Flows *flows;
@@ -84,13 +82,28 @@ static bool start_flow(Driver *driver, uint32_t index, SimTime start_ps, GError 
     return network_submit(driver->network, plan, start_ps, index, &driver->handles[index], error);
 }
 
-static bool start_background_flow(Driver *driver, uint32_t index, SimTime start_ps, GError **error)
+static bool send_background(Driver *driver, const MatrixFlow *flow, uint64_t tag, SimTime start_ps,
+                            GError **error)
 {
-    const Flows *flows = driver->flows;
-    const TransferPlan *plan =
-        plan_of(driver, matrix_flow(flows->background, index), flows->background_host_of_node);
+    const TransferPlan *plan = plan_of(driver, flow, driver->flows->background_host_of_node);
     uint32_t handle = 0;
-    return network_submit(driver->network, plan, start_ps, BACKGROUND_TAG | index, &handle, error);
+    return network_submit(driver->network, plan, start_ps, tag, &handle, error);
+}
+
+/* Each flow keeps two messages posted, half a message apart, so that it never falls idle. */
+static bool start_background(Driver *driver, SimTime start_ps, GError **error)
+{
+    const Matrix *background = driver->flows->background;
+    for (uint32_t i = 0; background != NULL && i < background->flows->len; i++) {
+        const MatrixFlow *flow = matrix_flow(background, i);
+        MatrixFlow half = *flow;
+        half.bytes = ceil_div(flow->bytes, 2);
+        if (!send_background(driver, flow, BACKGROUND_TAG | i, start_ps, error) ||
+            !send_background(driver, &half, BACKGROUND_TAG | i, start_ps, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Starts again the background's flows among the completions, and leaves the others. */
@@ -101,8 +114,10 @@ static bool renew_background(Driver *driver, GArray *completions, GError **error
         const NetworkCompletion completion = g_array_index(completions, NetworkCompletion, i);
         if (completion.tag < BACKGROUND_TAG) {
             g_array_index(completions, NetworkCompletion, kept++) = completion;
-        } else if (!start_background_flow(driver, (uint32_t)completion.tag, completion.end_ps,
-                                          error)) {
+            continue;
+        }
+        const MatrixFlow *flow = matrix_flow(driver->flows->background, (uint32_t)completion.tag);
+        if (!send_background(driver, flow, completion.tag, completion.end_ps, error)) {
             return false;
         }
     }
@@ -185,13 +200,7 @@ static bool start_timed_flows(Driver *driver, GError **error)
         }
         first_ps = MIN(first_ps, driver->outcomes[i].start_ps);
     }
-    const Matrix *background = driver->flows->background;
-    for (uint32_t i = 0; background != NULL && i < BACKGROUND_DEPTH * background->flows->len; i++) {
-        if (!start_background_flow(driver, i % background->flows->len, first_ps, error)) {
-            return false;
-        }
-    }
-    return true;
+    return start_background(driver, first_ps, error);
 }
 
 /* A background's packets are not known beforehand: they are taken to be as many for each host. */

@@ -187,7 +187,9 @@ static bool read_fields(Reader *reader, uint32_t next, MatrixFlow *flow, uint32_
             return fail_input(error, "%s is given twice", field_names[field]);
         }
         *fields |= 1U << field;
-        if (field != ADDON &&
+        const bool bare =
+            field == ADDON || (field == MSG && !g_ascii_isdigit(*word_at(reader->line, next)));
+        if (!bare &&
             !read_field(reader, (Field)field, word_at(reader->line, next++), flow, error)) {
             return false;
         }

@@ -61,6 +61,15 @@ static void test_starts_and_triggers(void)
     }
 }
 
+/* htsim lets the number of a message be left out. */
+static void test_messages(void)
+{
+    g_autoptr(CsvTable) flows = flows_of("Nodes 2\n0->1 id 1 msg start 0 size 1048576\n"
+                                         "0->1 id 1 msg 2 start 0 size 1048576\n",
+                                         "");
+    assert_near(cell(flows, 1, "end_us"), 2 * MIB_US + PACKET_US + 2, 0.01);
+}
+
 static void test_priorities(void)
 {
     g_autoptr(CsvTable) flows =
@@ -155,7 +164,7 @@ static void test_background_takes_its_share(void)
         weft_json("%s --set network.file=%s --set placement_servers=0,2 --rates %s", flows, fabric,
                   test_path("rates.csv"));
     assert_near(json_number_at(mixed, "alone_duration_us", 0), 4 * MIB_US, 0.02);
-    assert_near(json_number_at(mixed, "slowdown", 0), 2, 0.1);
+    assert_near(json_number_at(mixed, "slowdown", 0), 2, 0.04);
     g_autoptr(CsvTable) rates = table_at("rates.csv");
     for (uint32_t row = 0; row < csv_row_count(rates); row++) {
         g_assert_cmpfloat(cell(rates, row, "source") + cell(rates, row, "destination"), ==, 2);
@@ -208,6 +217,7 @@ int main(int argc, char **argv)
     g_test_add_func("/flows/refusals", test_refusals);
     g_test_add_func("/flows/one-flow", test_one_flow);
     g_test_add_func("/flows/starts-and-triggers", test_starts_and_triggers);
+    g_test_add_func("/flows/messages", test_messages);
     g_test_add_func("/flows/priorities", test_priorities);
     g_test_add_func("/flows/queue-pairs", test_queue_pairs_thin_out_collisions);
     g_test_add_func("/flows/incast-tables", test_incast_tables);
