@@ -167,16 +167,17 @@ static void test_equivalent_faults_cost_alike(void)
 {
     static const char *const policies[] = {"reps network.congestion=nscc", "adaptive"};
     for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
-        double mean_us[2];
-        for (int spine = 0; spine < 2; spine++) {
-            mean_us[spine] = job_number(
+        /* One run varies by several per cent with its seed. */
+        double total_us[2] = {0};
+        for (int run = 0; run < 16; run++) {
+            total_us[run % 2] += job_number(
                 "fct_us.mean",
                 "flows.pattern=shift flows.bytes=2MiB world_size=16 network.hosts_per_switch=8 "
                 "network.fat_tree.spines=4 network.slowed.rate=0.1 network.slowed.switches=%d "
-                "network.routing=%s",
-                2 + 3 * spine, policies[i]);
+                "seed=%d network.routing=%s",
+                2 + 3 * (run % 2), 1 + run / 2, policies[i]);
         }
-        assert_near(mean_us[0], mean_us[1], 0.1);
+        assert_near(total_us[0], total_us[1], 0.1);
     }
 }
 
