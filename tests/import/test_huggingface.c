@@ -63,6 +63,37 @@ static void test_every_second_layer(void)
     }
 }
 
+static void test_unknown_family_is_gated_unless_it_says(void)
+{
+    static const struct {
+        const char *keys;
+        bool gated;
+    } cases[] = {{"\"limit\": [-Infinity, NaN, \"\\\" NaN\"]", true},
+                 {"\"layer_norm_epsilon\": 1e-5", false},
+                 {"\"layernorm_epsilon\": 1e-5, \"rmsnorm\": true", true},
+                 {"\"hidden_act\": \"gelu\"", false},
+                 {"\"hidden_act\": \"gelu\", \"rms_norm_eps\": 1e-6", true}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strdup_printf(
+            "{\"model_type\": \"novel\", \"num_hidden_layers\": 2, \"hidden_size\": 64, "
+            "\"num_attention_heads\": 2, \"intermediate_size\": 96, \"vocab_size\": 128, %s}",
+            cases[i].keys);
+        g_autoptr(Setup) setup = job_setup("model=%s " JOB, test_file("novel.json", text));
+        g_assert_cmpint(setup->jobs[0].workload.model.gated_mlp, ==, cases[i].gated);
+    }
+}
+
+static void test_listed_expert_layers(void)
+{
+    g_autoptr(Setup) setup =
+        job_setup("model=%s " JOB, edited_file(LATENT, "\"moe_layer_freq\": 1",
+                                               "\"moe_layer_freq\": [0, 0, 1, 1, 0, 1]"));
+    for (int32_t layer = 0; layer < 6; layer++) {
+        g_assert_cmpint(model_layer_is_moe(&setup->jobs[0].workload.model, layer), ==,
+                        "001101"[layer] == '1');
+    }
+}
+
 static void test_directory_names_the_model(void)
 {
     g_autofree char *text = test_read(LATENT);
@@ -84,6 +115,9 @@ static void test_refusals(void)
         {"\"hidden_size\": 1024", "\"hidden_size\": -1", "hidden_size is -1"},
         {"\"hidden_size\": 1024", "\"hidden_size\": 1e30", "must be a whole number"},
         {"\"n_group\": 2", "\"hidden_size\": 2", "hidden_size"},
+        {"\"hidden_size\": 1024", "\"hidden_size\": NaN", "hidden_size is \"NaN\""},
+        {"\"n_group\": 2", "\"attn_type_list\": [1, 0]", "attn_type_list marks"},
+        {"\"moe_layer_freq\": 1", "\"moe_layer_freq\": [1]", "an entry for each layer"},
         {"false", "3", "tie_word_embeddings must be true or false"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -99,6 +133,8 @@ int main(int argc, char **argv)
     g_test_add_func("/huggingface/latent", test_latent_attention_and_shared_experts);
     g_test_add_func("/huggingface/unknown-family", test_unknown_family_is_sized_with_a_note);
     g_test_add_func("/huggingface/every-second-layer", test_every_second_layer);
+    g_test_add_func("/huggingface/gating", test_unknown_family_is_gated_unless_it_says);
+    g_test_add_func("/huggingface/listed-layers", test_listed_expert_layers);
     g_test_add_func("/huggingface/directory", test_directory_names_the_model);
     g_test_add_func("/huggingface/refusals", test_refusals);
     return g_test_run();

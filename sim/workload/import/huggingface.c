@@ -53,7 +53,6 @@ static const char *const foreign_keys[] = {"mamba",
                                            "linear_conv",
                                            "linear_key",
                                            "hybrid_",
-                                           "attn_type_list",
                                            "conv_kernel",
                                            "conv_L_cache",
                                            "encoder_layers",
@@ -168,15 +167,35 @@ static void refuse_foreign_layers(Sizer *sizer)
             refuse(sizer, "layer_types", cause);
         }
     }
+    list = item_at(sizer->text, "attn_type_list"); /* MiniMax: 1 is softmax attention */
+    for (const cJSON *item = list == NULL ? NULL : list->child; item != NULL; item = item->next) {
+        if (item->valuedouble != 1) {
+            refuse(sizer, "attn_type_list", cause);
+        }
+    }
 }
 
-/* An unknown family with a plain activation and layer norms is taken to be like GPT. */
+static bool has_any(const Sizer *sizer, const char *keys)
+{
+    g_auto(GStrv) names = g_strsplit(keys, " ", -1);
+    size_t i = 0;
+    while (names[i] != NULL && (item_at(sizer->text, names[i]) == NULL ||
+                                cJSON_IsFalse(item_at(sizer->text, names[i])))) {
+        i++;
+    }
+    return names[i] != NULL;
+}
+
+/* An unknown family is taken to be like Llama, unless a plain activation or layer norms say GPT. */
 static unsigned guess_traits(Sizer *sizer)
 {
     const char *activation = json_text_at(sizer->text, "hidden_act",
                                           json_text_at(sizer->text, "activation_function", ""));
-    const bool gated = item_at(sizer->text, "rms_norm_eps") != NULL ||
-                       text_same_name(activation, "silu") || g_str_has_suffix(activation, "glu");
+    const bool silent =
+        *activation == '\0' &&
+        !has_any(sizer, "layer_norm_eps layer_norm_epsilon layernorm_epsilon n_embd");
+    const bool gated = silent || has_any(sizer, "rms_norm_eps rmsnorm") ||
+                       text_same_name(activation, "silu") || strstr(activation, "glu") != NULL;
     /* Saving a config leaves out the library's own default, which is to tie. */
     const bool tied = flag(sizer, "tie_word_embeddings", true);
     const bool squared = text_same_name(activation, "relu2");
@@ -246,8 +265,28 @@ static void size_window(Sizer *sizer)
     }
 }
 
+/* A 0 or a 1 for each layer. */
+static void size_listed_expert_layers(Sizer *sizer, const cJSON *list)
+{
+    cJSON *skipped = cJSON_CreateArray();
+    int64_t layer = 0;
+    for (const cJSON *item = list->child; item != NULL; item = item->next, layer++) {
+        if (whole(sizer, item, "moe_layer_freq", 0) == 0) {
+            cJSON_AddItemToArray(skipped, cJSON_CreateNumber((double)layer));
+        }
+    }
+    json_put(sizer->out, "moe.skip_layers", skipped);
+    if ((double)layer != json_number_at(sizer->out, "model.layers", 0)) {
+        refuse(sizer, "moe_layer_freq", "must have an entry for each layer");
+    }
+}
+
 static void size_expert_layers(Sizer *sizer)
 {
+    if (cJSON_IsArray(item_at(sizer->text, "moe_layer_freq"))) {
+        size_listed_expert_layers(sizer, item_at(sizer->text, "moe_layer_freq"));
+        return;
+    }
     const int64_t step = count(sizer, "decoder_sparse_step interleave_moe_layer_step", 1);
     const int64_t frequency = count(sizer, "moe_layer_freq", 1);
     const int64_t dense = count(sizer, "first_k_dense_replace", 0);
@@ -311,7 +350,7 @@ static void size_model(Sizer *sizer)
         put(sizer, "model.hidden", count(sizer, "hidden_size n_embd d_model", REQUIRED));
     const int64_t ffn = count(sizer, "intermediate_size n_inner ffn_hidden_size ffn_dim",
                               classic ? 4 * hidden : REQUIRED);
-    put(sizer, "model.ffn", count(sizer, "intermediate_size_mlp", ffn));
+    put(sizer, "model.ffn", count(sizer, "intermediate_size_mlp dense_intermediate_size", ffn));
     put(sizer, "model.vocab", count(sizer, "vocab_size padded_vocab_size", REQUIRED));
     if ((sizer->traits & TRAIT_POSITIONS) != 0) {
         put(sizer, "model.positions",
@@ -351,12 +390,41 @@ static char *model_name(const char *path)
     return name;
 }
 
+/* Python writes Infinity and NaN, which JSON lacks. As text, they harm only a key that is used. */
+static char *quote_non_finite(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    bool quoted = false;
+    while (*text != '\0') {
+        const char *word = text + (*text == '-');
+        if (!quoted && (strncmp(word, "Infinity", strlen("Infinity")) == 0 ||
+                        strncmp(word, "NaN", strlen("NaN")) == 0)) {
+            const char *end = word + strlen(*word == 'I' ? "Infinity" : "NaN");
+            g_string_append_printf(out, "\"%.*s\"", (int)(end - text), text);
+            text = end;
+            continue;
+        }
+        quoted ^= *text == '"';
+        const gssize length = quoted && text[0] == '\\' && text[1] != '\0' ? 2 : 1;
+        g_string_append_len(out, text, length);
+        text += length;
+    }
+    return g_string_free(out, FALSE);
+}
+
+static cJSON *read_config(const char *path, GError **error)
+{
+    g_autofree char *text = text_read(path, JSON_SMALL_FILE_BYTES, error);
+    g_autofree char *json = text == NULL ? NULL : quote_non_finite(text);
+    return json == NULL ? NULL : json_parse(json, path, error);
+}
+
 cJSON *huggingface_read(const char *path, GPtrArray *notes, GError **error)
 {
     g_autofree char *file = g_file_test(path, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(path, "config.json", NULL)
                                 : g_strdup(path);
-    g_autoptr(cJSON) root = json_read(file, JSON_SMALL_FILE_BYTES, error);
+    g_autoptr(cJSON) root = read_config(file, error);
     if (root == NULL) {
         return NULL;
     }
