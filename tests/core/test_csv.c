@@ -12,8 +12,7 @@ static void test_forms_of_one_table(void)
         "name;time_us\na b;1234,5\nc;2",
         "sep=;\nname;time_us\na b;1.234,5\nc;2\n",
         "name\ttime_us\t\t\na b\t1 234.5\t\t\nc\t2\n",
-        "Measured in May\n,\nName , Time US\n\n\"a b\",\"1,234.5\"\n,\n# note\nname,time_us\nc, "
-        "2\n",
+        "In May\n,\nName , Time US\n\n\"a b\",\"1,234.5\"\n,\n# note\nname,time_us\nc, 2\n",
         "time_us|name\n1234.5|a b\n2|c\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
