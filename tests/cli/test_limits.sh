@@ -43,6 +43,10 @@ refuses 'duplicate key' run twice.json
 refuses 'limit of 100000 keys' run wide.json
 { echo '{"jobs": {' && seq -f '"j%g.world_size": 1,' 5000 && echo '"j.world_size": 1}}'; } >crowd.json
 refuses 'limit of 255 jobs' run crowd.json
+printf '%s\n' 'num_ranks 1' 'rank 0 {' 'a: calc 1' 'b: calc 1' 'a requires b' 'b requires a' '}' >cyclic.goal
+refuses 'through a cycle' run --trace cyclic.goal
+printf '%s\n' 'num_ranks 2' 'rank 0 {' 'a: recv 8b from 1 tag 0' '}' 'rank 1 {' '}' >unmatched.goal
+refuses 'unmatched' run --trace unmatched.goal
 values=$(seq -s, 1000)
 echo "{\"axes\": {\"seed\": [$values], \"world_size\": [$values], \"batch.global\": [$values], \"batch.micro\": [$values]}}" >product.json
 refuses 'its axes make 1e+12 setups' sweep product.json --check
