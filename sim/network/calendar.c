@@ -110,7 +110,7 @@ HOT_LOOP void calendar_receive(Calendar *calendar, Event *list)
             if (G_UNLIKELY(block_boundary(place))) {
                 place = calendar_extend(calendar, tail);
             }
-            event_copy(place, event);
+            *place = *event;
             *tail = place + 1;
         }
         block_give(calendar->blocks, block);

@@ -129,8 +129,10 @@ typedef struct {
     uint32_t first_node; /* its run of Network.nodes */
     uint32_t end_node;
     uint32_t events;     /* in its last window: what threads share out */
+    uint32_t queued;     /* the packets among them that had to wait */
     bool prepared;       /* its nodes have been given their first state since the last reset */
     bool learnt;         /* its routes are in Network.fan_of_route */
+    bool cold;           /* in this window, its memory is worth fetching ahead of use */
     float deepest_bytes; /* of any queue */
     Memo memo;
     SimTime notified_until_ps;

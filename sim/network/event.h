@@ -76,13 +76,6 @@ typedef struct {
     uint8_t load; /* telemetry: see load_code */
 } Event;
 
-/* In one move where the processor has one so wide. */
-ALWAYS_INLINE void event_copy(Event *to, const Event *from)
-{
-    typedef uint64_t Whole __attribute__((vector_size(sizeof(Event)), aligned(4), may_alias));
-    *(Whole *)to = *(const Whole *)from;
-}
-
 enum { BLOCK_BYTES = 1024, BLOCK_EVENTS = BLOCK_BYTES / sizeof(Event) - 1 };
 
 typedef struct Block Block;

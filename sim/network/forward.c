@@ -63,8 +63,7 @@ static void forward_any(Partition *partition, Event *packet, const Event *end, S
         const SimTime start_ps = MAX(link->free_ps, now_ps);
         if (start_ps - now_ps > link->calm_ps || output->credits < packet->bytes ||
             network->meters != NULL) {
-            packet->state = state;
-            port_offer(partition, channel, packet, now_ps);
+            port_offer(partition, channel, packet, state, now_ps);
             continue;
         }
         link_transmit(&partition->calendar, link, own, packet, start_ps,
@@ -184,8 +183,7 @@ ALWAYS_INLINE void forward(Partition *partition, Event *first, const Event *end,
         pick->wait_ps = start_ps - now_ps;
         if (G_UNLIKELY(pick->wait_ps > link->calm_ps || credits_left < 0)) {
             pick->wait_ps += link->waiting_ps;
-            packet->state = pick->fan->state;
-            port_offer(partition, (uint32_t)channel, packet, now_ps);
+            port_offer(partition, (uint32_t)channel, packet, pick->fan->state, now_ps);
             continue;
         }
         if (credits) {

@@ -1,8 +1,9 @@
 #include "network/port.h"
 
 #include "network/nic.h"
+#include "network/prefetch.h"
 
-ALWAYS_INLINE void queue_push(Queue *queue, BlockCache *blocks, const Event *packet)
+ALWAYS_INLINE void queue_push(Queue *queue, BlockCache *blocks, const Event *packet, uint8_t state)
 {
     if (G_UNLIKELY(block_boundary(queue->tail))) {
         Block *block = block_take(blocks);
@@ -15,7 +16,8 @@ ALWAYS_INLINE void queue_push(Queue *queue, BlockCache *blocks, const Event *pac
         queue->tail = block->events;
     }
     queue->bytes += packet->bytes;
-    event_copy(queue->tail++, packet);
+    *queue->tail = *packet;
+    queue->tail++->state = state;
 }
 
 ALWAYS_INLINE void queue_drop_head(Queue *queue, BlockCache *blocks)
@@ -28,6 +30,7 @@ ALWAYS_INLINE void queue_drop_head(Queue *queue, BlockCache *blocks)
         queue->tail = NULL;
     } else if (block_boundary(queue->head)) {
         Block *block = block_before(queue->head);
+        prefetch_block(block->next);
         queue->head = block->next->events;
         block_give(blocks, block);
     }
@@ -289,12 +292,13 @@ G_GNUC_NO_INLINE static void depart_at_once(Partition *partition, uint32_t chann
 }
 
 ALWAYS_INLINE void enqueue(Partition *partition, Link *link, uint32_t channel, const Event *packet,
-                           SimTime now_ps)
+                           uint8_t state, SimTime now_ps)
 {
     const Network *network = partition->network;
     link->waiting_ps += link_send_ps(link, packet->bytes);
     link->calm_ps = -1;
-    queue_push(&network->queues[channel], partition->calendar.blocks, packet);
+    partition->queued++;
+    queue_push(&network->queues[channel], partition->calendar.blocks, packet, state);
     if (!link->waking && can_send(network, channel)) {
         serve(partition, channel >> network->rules.channel_shift, now_ps);
     }
@@ -317,18 +321,20 @@ G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t ch
     } else if (network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps)) {
         lose(partition, link, packet, now_ps);
     } else {
-        enqueue(partition, link, channel, packet, now_ps);
+        enqueue(partition, link, channel, packet, packet->state, now_ps);
     }
 }
 
-void port_offer(Partition *partition, uint32_t channel, Event *packet, SimTime now_ps)
+void port_offer(Partition *partition, uint32_t channel, Event *packet, uint8_t state,
+                SimTime now_ps)
 {
     const Network *network = partition->network;
     Link *link = &network->links[channel >> network->rules.channel_shift];
     partition->deepest_bytes = MAX(partition->deepest_bytes, queue_bytes(link, now_ps));
     if (network->rules.credits && link->waiting_ps > 0) {
-        enqueue(partition, link, channel, packet, now_ps);
+        enqueue(partition, link, channel, packet, state, now_ps);
     } else {
+        packet->state = state;
         admit(partition, link, channel, packet, now_ps);
     }
 }

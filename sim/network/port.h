@@ -7,8 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Takes a packet that cannot take the fast path out on `channel`. Its state is the new one. */
-void port_offer(Partition *partition, uint32_t channel, Event *packet, SimTime now_ps);
+/* Takes a packet that cannot take the fast path out on `channel`. `state` is its new one. */
+void port_offer(Partition *partition, uint32_t channel, Event *packet, uint8_t state,
+                SimTime now_ps);
 void port_wake(Partition *partition, uint32_t port, SimTime now_ps);
 /* A credit, pause or resume has reached a switch or a host. */
 void port_hear(Partition *partition, const Event *event, SimTime now_ps);
@@ -74,7 +75,7 @@ ALWAYS_INLINE Event *link_transmit(Calendar *calendar, Link *link, uint32_t own_
     const SimTime arrival_ps = link->free_ps + link->latency_ps;
     Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, link->arrival);
     if (packet != NULL) {
-        event_copy(copy, packet);
+        *copy = *packet;
     }
     copy->time = (uint32_t)arrival_ps;
     copy->channel = link->peer_channel + own_channel;
@@ -102,7 +103,7 @@ ALWAYS_INLINE Event *link_transmit_control(Calendar *calendar, Link *link, const
     link->busy_ps += send_ps;
     const SimTime arrival_ps = now_ps + send_ps + link->latency_ps;
     Event *copy = calendar_place(calendar, link->peer_partition, arrival_ps, LIST_OTHER);
-    event_copy(copy, packet);
+    *copy = *packet;
     copy->time = (uint32_t)arrival_ps;
     copy->channel = link->peer_channel;
     return copy;

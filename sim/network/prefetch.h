@@ -9,6 +9,9 @@
  * returns whether it was. */
 bool prefetch_partition(const Partition *partition);
 
+/* Fetches the packets that the ports which these events wake will send first. */
+void prefetch_queues(const Network *network, const Event *event, const Event *end);
+
 ALWAYS_INLINE void prefetch_block(const Block *block)
 {
 #pragma GCC unroll 16

@@ -29,6 +29,9 @@ static void run_control_packet(Partition *partition, const Event *packet, SimTim
 
 static void run_others(Partition *partition, Event *event, const Event *end, SimTime slot_ps)
 {
+    if (partition->cold) {
+        prefetch_queues(partition->network, event, end);
+    }
     for (; event < end; event++) {
         const SimTime now_ps = event_time_ps(event, slot_ps);
         if (event->kind >= EVENT_ACK) {
@@ -75,7 +78,7 @@ ALWAYS_INLINE void run_list(Partition *partition, Event **list, EventRun *run, S
 }
 
 /* An event may post another in its own slot, which is then run again. */
-static void run_slots(Partition *partition, bool cold)
+static void run_slots(Partition *partition)
 {
     const Network *network = partition->network;
     Calendar *calendar = &partition->calendar;
@@ -84,7 +87,7 @@ static void run_slots(Partition *partition, bool cold)
         const SimTime slot_ps = slot << calendar->slot_shift;
         Event **lists = calendar_lists(calendar, slot);
         calendar->occupied[(slot >> 6) & (WHEEL_WORDS - 1)] &= ~(UINT64_C(1) << (slot & 63));
-        if (cold) {
+        if (partition->cold) {
             prefetch_slots(calendar, slot);
         }
         run_list(partition, &lists[LIST_OTHER], run_others, slot_ps);
@@ -103,8 +106,9 @@ static void run_partition(Network *network, Worker *worker, uint32_t index)
         layout_prepare(partition);
         forward_learn(partition);
     }
-    const bool cold = prefetch_partition(partition);
+    partition->cold = prefetch_partition(partition);
     partition->events = 0;
+    partition->queued = 0;
     calendar_open(calendar, network->first_slot, &worker->outboxes[network->parity],
                   &worker->blocks);
     /* Workers take runs of partitions in order, so this is the order of the senders. */
@@ -115,7 +119,7 @@ static void run_partition(Network *network, Worker *worker, uint32_t index)
             *mail = NULL;
         }
     }
-    run_slots(partition, cold);
+    run_slots(partition);
     network->next_slots[index] =
         calendar_next_slot(calendar, network->end_slot, network->rules.window_slots);
 }
