@@ -12,6 +12,8 @@
 #define WHOLE_MARGIN 1.5
 /* A ring that waits for latency runs at least this many chunks, to meet every kind of hop. */
 #define FEWEST_BURSTS 16
+/* The doubt of a mean rate, over that of the slowest flow's. */
+#define GAUGED_DOUBT 0.25
 /* Congestion control has long forgotten by then. */
 #define LONGEST_REST_PS (20 * PS_PER_MS)
 
@@ -31,8 +33,9 @@ typedef struct {
     double scale; /* of the last take */
     Runs runs;
     Reading reading;
-    double slope;         /* the time that one more picosecond of ideal work takes */
+    double slope;         /* the time that one more picosecond of ideal work took */
     double earlier_scale; /* from which the slope was taken */
+    double lasting_slope; /* the part of the slope that is not chance */
 } Part;
 
 struct Probe {
@@ -184,18 +187,42 @@ static Reading read_whole(const CohortFacts *facts, const Runs *runs)
     return (Reading){excess, hypot(unseen, 2 * sqrt(variance / MAX(runs->count - 1, 1)) / mean_ps)};
 }
 
-/* Congestion control may yet undo or double what the fabric added to the slope, the less so the
- * longer it has run; and the slope may still be moving. */
-static void read_slope(const CohortFacts *facts, Part *part, double scale, SimTime length_ps,
-                       double window_ps)
+/* A shortened part's time for `busy_ps` of work. The lag that chance gives its slowest flow grows
+ * as a random walk does, with the root of the work. */
+static double extend(const CohortFacts *facts, const Part *part, double busy_ps)
 {
-    const double slope = fmax(1, (double)(length_ps - part->runs.first_ps) /
-                                     ((scale - part->scale) * facts->busy_ps));
-    const double added = fabs(slope - facts->shared_slowness) / slope;
-    const double moved = part->slope > 0 ? fabs(slope - part->slope) / slope : added;
-    part->slope = slope;
-    part->earlier_scale = part->scale;
-    part->reading.doubt = (added * FIRST_WINDOW_PS / window_ps + moved) / 2;
+    const double done_ps = part->scale * facts->busy_ps;
+    const double earlier_ps = part->earlier_scale * facts->busy_ps;
+    /* What is shorter than both takes goes at the mean pace of the first. */
+    const double reach_ps = fmax(busy_ps, earlier_ps);
+    const double lag_ps = (part->slope - part->lasting_slope) * (sqrt(done_ps) + sqrt(earlier_ps)) *
+                          (sqrt(reach_ps) - sqrt(done_ps));
+    return ((double)part->runs.first_ps + part->lasting_slope * (reach_ps - done_ps) + lag_ps) *
+           busy_ps / reach_ps;
+}
+
+/* Congestion control may yet undo or double what the fabric added, the less so the longer it has
+ * run; and the reading may still be moving. */
+static Part read_shortened(const CohortFacts *facts, const Part *before, double scale,
+                           const Runs *runs, double window_ps)
+{
+    Part part = {
+        .cohort = before->cohort, .scale = scale, .runs = *runs, .earlier_scale = before->scale};
+    part.slope = fmax(1, (double)(runs->first_ps - before->runs.first_ps) /
+                             ((scale - before->scale) * facts->busy_ps));
+    part.lasting_slope =
+        runs->lasting_pace > 0 ? CLAMP(runs->lasting_pace, 1, part.slope) : part.slope;
+    const double far_ps = fmax(facts->busy_ps, 4 * scale * facts->busy_ps);
+    const double whole_ps = extend(facts, &part, far_ps);
+    const double added = fabs(part.lasting_slope - facts->shared_slowness) / part.lasting_slope *
+                         (runs->lasting_pace > 0 ? GAUGED_DOUBT : 1);
+    const double chance =
+        fabs(1 - part.lasting_slope * far_ps / (whole_ps - facts->run_ps + facts->busy_ps)) *
+        (runs->lasting_pace > 0);
+    const double moved =
+        before->slope > 0 ? fabs(1 - extend(facts, before, far_ps) / whole_ps) : added;
+    part.reading.doubt = (added * FIRST_WINDOW_PS / window_ps + chance + moved) / 2;
+    return part;
 }
 
 static void read_parts(Probe *probe, const Role *roles, const Runs *runs, double window_ps)
@@ -207,7 +234,7 @@ static void read_parts(Probe *probe, const Role *roles, const Runs *runs, double
         if (scale == 1 && !facts->steady) {
             part->reading = read_whole(facts, &runs[index]);
         } else if (part->scale > 0) {
-            read_slope(facts, part, scale, runs[index].first_ps, window_ps);
+            *part = read_shortened(facts, part, scale, &runs[index], window_ps);
         }
         part->scale = scale;
         part->runs = runs[index];
@@ -272,14 +299,18 @@ static bool run_window(Probe *probe, Network *network, double window_ps, int64_t
     g_autofree Role *roles = g_new(Role, scene->cohort_count);
     for (uint32_t cohort = 0; cohort < scene->cohort_count; cohort++) {
         const CohortFacts *facts = &probe->cohorts[cohort];
-        roles[cohort] = (Role){facts->action, scale_at(facts, window_ps), facts->chunks > 0};
+        roles[cohort] = (Role){facts->action, scale_at(facts, window_ps), facts->chunks > 0, 0,
+                               facts->shared_slowness};
+        if (facts->steady && !probe->roster->replay->hashed_paths) {
+            roles[cohort].gauged_ps = roles[cohort].scale * facts->busy_ps;
+        }
     }
     g_autofree Runs *runs = g_new0(Runs, scene->part_count);
     const bool as_before = probe_visited(probe) && all_whole(probe, probe->window_ps);
     for (uint32_t part = 0; part < scene->part_count && as_before; part++) {
         runs[part] = probe->parts[part].runs;
     }
-    g_autoptr(Take) take = take_new(probe->roster, scene, roles);
+    g_autoptr(Take) take = take_new(probe->roster, scene, roles, time_round(window_ps));
     const int64_t packets_before = *packets;
     begin_footage(probe);
     if (!run_takes(probe, network, take, window_ps, runs, packets, error)) {
@@ -318,10 +349,7 @@ Reading probe_reading(const Probe *probe, const Actor *actor, const Spell *spell
     const double run_ps = facts->steady ? (double)cost->run_ps : facts->run_ps;
     const double busy_ps = facts->steady ? (double)(cost->run_ps - cost->fill_ps) : facts->busy_ps;
     const double done_ps = part->scale * facts->busy_ps;
-    /* What is shorter than both takes goes at the mean pace of the first. */
-    const double reach_ps = fmax(busy_ps, part->earlier_scale * facts->busy_ps);
-    const double whole_ps =
-        ((double)part->runs.first_ps + part->slope * (reach_ps - done_ps)) * busy_ps / reach_ps;
+    const double whole_ps = extend(facts, part, busy_ps);
     return (Reading){fmax(run_ps, whole_ps) / (run_ps * facts->shared_slowness),
                      (1 - fmin(done_ps, busy_ps) / fmax(done_ps, busy_ps)) * part->reading.doubt};
 }

@@ -10,6 +10,8 @@ typedef struct {
     uint32_t action;
     double scale;      /* the size that is run, over the real one */
     bool whole_chunks; /* cut it at a chunk's end */
+    double gauged_ps;  /* if its lasting pace is wanted, its work on an ideal fabric; else 0 */
+    double shared_slowness;
 } Role;
 
 /* The runs of one part. */
@@ -18,12 +20,14 @@ typedef struct {
     uint32_t count;
     double sum_ps;
     double squares_ps2;
+    double lasting_pace; /* see gauge.h; 0 if not measured */
 } Runs;
 
 typedef struct Take Take;
 
-/* Borrows the scene. `roles` are by cohort. */
-Take *take_new(const Roster *roster, const Scene *scene, const Role *roles);
+/* Borrows the scene and the roles. Those are by cohort. Paces are gauged in the second half of
+ * `window_ps`. */
+Take *take_new(const Roster *roster, const Scene *scene, const Role *roles, SimTime window_ps);
 void take_free(Take *take);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Take, take_free)
 
