@@ -84,8 +84,11 @@ void calendar_open(Calendar *calendar, int64_t first_slot, Outbox *outbox, Block
     calendar->blocks = blocks;
     calendar->reach_ps = (first_slot + WHEEL_SLOTS) << calendar->slot_shift;
     while (calendar->far_count > 0 && calendar->far->time_ps < calendar->reach_ps) {
-        calendar_post(calendar, calendar->far->partition, calendar->far->time_ps,
-                      calendar->far->event);
+        const FarEvent *far = calendar->far;
+        Event *place = calendar_place(calendar, far->partition, far->time_ps,
+                                      MIN(far->event.kind, LIST_OTHER));
+        *place = far->event;
+        place->time = (uint32_t)far->time_ps;
         drop_soonest(calendar);
     }
 }

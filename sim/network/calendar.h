@@ -84,11 +84,18 @@ ALWAYS_INLINE Event *calendar_place(Calendar *calendar, uint32_t partition, SimT
     return place;
 }
 
+/* For an event that is no packet. It is written field by field, since a wide load of what was just
+ * stored in pieces stalls the processor. */
 ALWAYS_INLINE void calendar_post(Calendar *calendar, uint32_t partition, SimTime time_ps,
                                  Event event)
 {
-    event.time = (uint32_t)time_ps;
-    *calendar_place(calendar, partition, time_ps, MIN(event.kind, LIST_OTHER)) = event;
+    Event *place = calendar_place(calendar, partition, time_ps, MIN(event.kind, LIST_OTHER));
+    place->time = (uint32_t)time_ps;
+    place->channel = event.channel;
+    place->flow = event.flow;
+    place->exit = event.exit;
+    place->sequence = event.sequence;
+    place->kind = event.kind;
 }
 
 /* The full time of an event of the slot that starts at slot_ps. */

@@ -274,7 +274,7 @@ static inline uint32_t partition_random(Partition *partition, uint32_t bound)
     return (uint32_t)(((partition->random >> 32) * bound) >> 32);
 }
 
-static inline void partition_post(Partition *partition, SimTime time_ps, Event event)
+ALWAYS_INLINE void partition_post(Partition *partition, SimTime time_ps, Event event)
 {
     calendar_post(&partition->calendar, partition->calendar.partition, time_ps, event);
 }

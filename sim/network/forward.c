@@ -329,25 +329,42 @@ void forward_prepare(Network *network)
     }
 }
 
-void forward_control(Partition *partition, uint32_t at_switch, const Event *packet, SimTime now_ps)
+static Link *control_link(const Network *network, const Event *packet, uint8_t *state)
+{
+    const uint32_t at_switch = network->channels[packet->channel].node;
+    const Route *route = route_of(network, at_switch, packet);
+    Link *links = &network->links[network->topology->switches[at_switch].first_port];
+    if (route->minimal_count == 0) {
+        *state = 0;
+        return &links[last_port(network, at_switch, packet)];
+    }
+    const uint32_t index = balance_hash(packet, at_switch, route->minimal_count);
+    *state = route->candidates[index].state;
+    return &links[route->candidates[index].port];
+}
+
+HOT_LOOP void forward_control(Partition *partition, const Event *const *packets, uint32_t count,
+                              SimTime slot_ps)
 {
     const Network *network = partition->network;
-    Link *link = &network->links[network->topology->switches[at_switch].first_port];
-    uint8_t state = 0;
-    if (network->fans != NULL) {
-        const Fan *fan = fan_of(network, at_switch, packet);
-        link = fan_link(fan, fan_start(network, fan, at_switch, packet),
-                        balance_hash(packet, at_switch, fan->count));
-        state = fan->state;
-    } else {
-        const Route *route = route_of(network, at_switch, packet);
-        if (route->minimal_count == 0) {
-            link += last_port(network, at_switch, packet);
-        } else {
-            const uint32_t index = balance_hash(packet, at_switch, route->minimal_count);
-            link += route->candidates[index].port;
-            state = route->candidates[index].state;
+    Link *links[BLOCK_EVENTS];
+    uint8_t states[BLOCK_EVENTS];
+    for (uint32_t i = 0; i < count; i++) {
+        const Event *packet = packets[i];
+        if (network->fans == NULL) {
+            links[i] = control_link(network, packet, &states[i]);
+            continue;
         }
+        const uint32_t at_switch = network->channels[packet->channel].node;
+        const Fan *fan = fan_of(network, at_switch, packet);
+        links[i] = fan_link(fan, fan_start(network, fan, at_switch, packet),
+                            balance_hash(packet, at_switch, fan->count));
+        states[i] = fan->state;
+        __builtin_prefetch(links[i]);
     }
-    link_transmit_control(&partition->calendar, link, packet, now_ps)->state = state;
+    for (uint32_t i = 0; i < count; i++) {
+        link_transmit_control(&partition->calendar, links[i], packets[i],
+                              event_time_ps(packets[i], slot_ps))
+            ->state = states[i];
+    }
 }

@@ -10,7 +10,7 @@ void forward_prepare(Network *network);
 /* Fills in the routes of a partition's switches, before it first runs. */
 void forward_learn(Partition *partition);
 
-/* Control packets take minimal routes, by their hash. */
-void forward_control(Partition *partition, uint32_t at_switch, const Event *packet, SimTime now_ps);
+/* Control packets take minimal routes, by their hash. At most BLOCK_EVENTS at a time. */
+void forward_control(Partition *partition, const Event *const *packets, uint32_t count, SimTime slot_ps);
 
 #endif

@@ -141,7 +141,8 @@ static void send_probe(Partition *partition, uint32_t flow, SimTime now_ps)
                          .sent = stamp_of(now_ps),
                          .entropy = pair->label};
     ledger->launched++;
-    nic_send_control(partition, pair->source, pair->destination, probe, now_ps);
+    Link *link = nic_control_link(network, pair->source, pair->destination, pair->label);
+    link_transmit_control(&partition->calendar, link, &probe, now_ps);
 }
 
 static void time_out(Partition *partition, uint32_t flow, SimTime now_ps)

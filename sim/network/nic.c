@@ -350,15 +350,8 @@ EventRun *nic_loop(const Network *network)
     return network->rules.acknowledged ? serve_acknowledged : serve_plain;
 }
 
-void nic_send_control(Partition *partition, uint32_t host, uint32_t other_host, Event packet,
-                      SimTime now_ps)
+Link *nic_control_link(const Network *network, uint32_t host, uint32_t other_host, uint16_t entropy)
 {
-    const Network *network = partition->network;
-    uint32_t port = network->topology->hosts[host].first_port;
-    if (network->rules.multi_port) {
-        uint32_t ports[HOST_PORTS_MAX];
-        port =
-            ports[packet.entropy % route_first_ports(network->topology, host, other_host, ports)];
-    }
-    link_transmit_control(&partition->calendar, &network->links[port], &packet, now_ps);
+    uint32_t ports[HOST_PORTS_MAX];
+    return &network->links[ports[entropy % route_first_ports(network->topology, host, other_host, ports)]];
 }

@@ -18,8 +18,7 @@ void nic_wake_at(Partition *partition, uint32_t port, SimTime time_ps);
 /* The loop for EVENT_NIC_WAKE that is compiled for these settings. */
 EventRun *nic_loop(const Network *network);
 
-/* Sends a control packet from a host to the other end of its flow. */
-void nic_send_control(Partition *partition, uint32_t host, uint32_t other_host, Event packet,
-                      SimTime now_ps);
+/* The link on which a host sends a control packet to another. */
+Link *nic_control_link(const Network *network, uint32_t host, uint32_t other_host, uint16_t entropy);
 
 #endif

@@ -41,14 +41,6 @@ static uint32_t own_channel(const Rules *rules, uint32_t channel)
     return channel & ((1U << rules->channel_shift) - 1);
 }
 
-void port_signal(Partition *partition, uint32_t channel, Event event, SimTime now_ps)
-{
-    const Network *network = partition->network;
-    const Link *link = &network->links[channel >> network->rules.channel_shift];
-    event.channel = link->peer_channel + own_channel(&network->rules, channel);
-    calendar_post(&partition->calendar, link->peer_partition, now_ps + link->latency_ps, event);
-}
-
 void port_return_credits(Partition *partition, uint32_t channel, SimTime now_ps)
 {
     Channel *input = &partition->network->channels[channel];
@@ -146,7 +138,7 @@ ALWAYS_INLINE Egress egress_of(Partition *partition, uint32_t port, bool plain)
 
 /* The packet leaves its input's buffer now, and the link when its turn comes. Each traffic class is
  * marked by its own queue, in which `queued_bytes` are the packet's. */
-ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *packet,
+ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *packet, uint8_t state,
                           uint32_t queued_bytes, SimTime now_ps)
 {
     Partition *partition = egress->partition;
@@ -161,6 +153,7 @@ ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *p
                             : class_bytes(network, channel) - (float)queued_bytes;
     Event *copy = link_transmit(&partition->calendar, link, channel - egress->first_channel, packet,
                                 start_ps, send_ps);
+    copy->state = state;
     if (bytes > network->rules.mark_bytes) {
         copy->flags = packet->flags | (marks(partition, bytes) ? FLAG_MARKED : 0);
     }
@@ -236,7 +229,7 @@ ALWAYS_INLINE void drain(Partition *partition, uint32_t port, SimTime now_ps, bo
         if (G_UNLIKELY(early_ps >> network->rules.slot_shift == 0)) {
             now_ps += early_ps;
         }
-        depart(&egress, channel, packet, packet->bytes, now_ps);
+        depart(&egress, channel, packet, packet->state, packet->bytes, now_ps);
         if (network->shared_bytes != NULL) {
             pfc_release(partition, packet, now_ps);
         }
@@ -259,13 +252,14 @@ HOT_LOOP static void serve(Partition *partition, uint32_t port, SimTime now_ps)
     }
 }
 
-static void lose(Partition *partition, Link *link, Event *packet, SimTime now_ps)
+static void lose(Partition *partition, Link *link, const Event *packet, uint8_t state, SimTime now_ps)
 {
     const Network *network = partition->network;
     if (network->config.trimming) {
         partition->worker->counters.trims++;
-        packet->kind = EVENT_TRIMMED;
-        link_transmit_control(&partition->calendar, link, packet, now_ps);
+        Event *header = link_transmit_control(&partition->calendar, link, packet, now_ps);
+        header->kind = EVENT_TRIMMED;
+        header->state = state;
     } else {
         partition->worker->counters.drops++;
         atomic_fetch_add_explicit(&network->flows.ledgers[packet->flow].dropped, 1,
@@ -283,11 +277,11 @@ static bool overflows(const Network *network, uint32_t channel, const Event *pac
 }
 
 G_GNUC_NO_INLINE static void depart_at_once(Partition *partition, uint32_t channel,
-                                            const Event *packet, SimTime now_ps)
+                                            const Event *packet, uint8_t state, SimTime now_ps)
 {
     const Egress egress =
         egress_of(partition, channel >> partition->network->rules.channel_shift, false);
-    depart(&egress, channel, packet, 0, now_ps);
+    depart(&egress, channel, packet, state, 0, now_ps);
     set_calm(partition, egress.link);
 }
 
@@ -305,7 +299,7 @@ ALWAYS_INLINE void enqueue(Partition *partition, Link *link, uint32_t channel, c
 }
 
 G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t channel,
-                                   Event *packet, SimTime now_ps)
+                                   const Event *packet, uint8_t state, SimTime now_ps)
 {
     const Network *network = partition->network;
     Channel *output = &network->channels[channel];
@@ -314,18 +308,18 @@ G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t ch
     }
     if (network->config.flow_control == FLOW_CONTROL_LOSSY &&
         overflows(network, channel, packet, queue_bytes(link, now_ps))) {
-        lose(partition, link, packet, now_ps);
+        lose(partition, link, packet, state, now_ps);
     } else if (link->waiting_ps == 0 && link->free_ps - now_ps <= link->ahead_ps &&
                output->credits >= packet->bytes) {
-        depart_at_once(partition, channel, packet, now_ps);
+        depart_at_once(partition, channel, packet, state, now_ps);
     } else if (network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps)) {
-        lose(partition, link, packet, now_ps);
+        lose(partition, link, packet, state, now_ps);
     } else {
-        enqueue(partition, link, channel, packet, packet->state, now_ps);
+        enqueue(partition, link, channel, packet, state, now_ps);
     }
 }
 
-void port_offer(Partition *partition, uint32_t channel, Event *packet, uint8_t state,
+void port_offer(Partition *partition, uint32_t channel, const Event *packet, uint8_t state,
                 SimTime now_ps)
 {
     const Network *network = partition->network;
@@ -334,8 +328,7 @@ void port_offer(Partition *partition, uint32_t channel, Event *packet, uint8_t s
     if (network->rules.credits && link->waiting_ps > 0) {
         enqueue(partition, link, channel, packet, state, now_ps);
     } else {
-        packet->state = state;
-        admit(partition, link, channel, packet, now_ps);
+        admit(partition, link, channel, packet, state, now_ps);
     }
 }
 

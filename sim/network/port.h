@@ -8,15 +8,23 @@
 #include <string.h>
 
 /* Takes a packet that cannot take the fast path out on `channel`. `state` is its new one. */
-void port_offer(Partition *partition, uint32_t channel, Event *packet, uint8_t state,
+void port_offer(Partition *partition, uint32_t channel, const Event *packet, uint8_t state,
                 SimTime now_ps);
 void port_wake(Partition *partition, uint32_t port, SimTime now_ps);
 /* A credit, pause or resume has reached a switch or a host. */
 void port_hear(Partition *partition, const Event *event, SimTime now_ps);
 
-/* Sends an event to the other end of a channel. It takes no room on the link. */
-void port_signal(Partition *partition, uint32_t channel, Event event, SimTime now_ps);
 void port_return_credits(Partition *partition, uint32_t channel, SimTime now_ps);
+
+/* Sends an event to the other end of a channel. It takes no room on the link. */
+ALWAYS_INLINE void port_signal(Partition *partition, uint32_t channel, Event event, SimTime now_ps)
+{
+    const Network *network = partition->network;
+    const uint32_t shift = network->rules.channel_shift;
+    const Link *link = &network->links[channel >> shift];
+    event.channel = link->peer_channel + (channel & ((1U << shift) - 1));
+    calendar_post(&partition->calendar, link->peer_partition, now_ps + link->latency_ps, event);
+}
 
 /* At least 1, so that a link with packets waiting has a waiting time. */
 static inline SimTime link_send_ps(const Link *link, uint32_t bytes)

@@ -2,6 +2,7 @@
 
 #include "network/nic.h"
 #include "network/plan.h"
+#include "network/port.h"
 
 /* One bit of Receiver.near stays clear, so that a run of ones always ends. */
 enum { NEAR_PACKETS = 63 };
@@ -77,20 +78,22 @@ static void reply(Partition *partition, const Event *packet, EventKind kind, uin
 {
     const Network *network = partition->network;
     Receiver *receiver = &network->flows.receivers[packet->flow];
-    Event answer = *packet;
-    answer.kind = (uint8_t)kind;
-    answer.exit = receiver->back_exit;
-    answer.sequence = sequence;
-    answer.state = 0;
+    Link *link = &network->links[packet->channel >> network->rules.channel_shift];
+    if (network->rules.multi_port) {
+        const FlowSpec *spec = &network->flows.specs[packet->flow];
+        link = nic_control_link(network, spec->destination, spec->source, packet->entropy);
+    }
+    Event *answer = link_transmit_control(&partition->calendar, link, packet, now_ps);
+    answer->kind = (uint8_t)kind;
+    answer->exit = receiver->back_exit;
+    answer->sequence = sequence;
+    answer->state = 0;
     if (kind == EVENT_ACK) {
-        answer.bytes = receiver->unacknowledged;
+        answer->bytes = receiver->unacknowledged;
         receiver->unacknowledged = 0;
     }
     receiver->replies++;
     partition->worker->counters.acks++;
-    /* With multi_port, which alone needs the other host, an exit is a host. */
-    const uint32_t host = network->channels[packet->channel].node - network->topology->switch_count;
-    nic_send_control(partition, host, receiver->back_exit, answer, now_ps);
 }
 
 static void note_mark(Partition *partition, Receiver *receiver, const Event *packet, SimTime now_ps)

@@ -14,44 +14,55 @@ enum { EVENTS_WORTH_THREADS = 1000 };
 /* Long enough for any queue that can move to have moved. */
 #define DEADLOCK_CHECK_PS (2 * PS_PER_MS)
 
-static void run_control_packet(Partition *partition, const Event *packet, SimTime now_ps)
+ALWAYS_INLINE void run_other(Partition *partition, const Event *event, SimTime now_ps)
 {
-    const Network *network = partition->network;
-    const uint32_t node = network->channels[packet->channel].node;
-    if (!topology_is_host(network->topology, node)) {
-        forward_control(partition, node, packet, now_ps);
-    } else if (packet->kind == EVENT_TRIMMED || packet->kind == EVENT_PROBE) {
-        receiver_hear(partition, packet, now_ps);
+    if (event->kind >= EVENT_TRIMMED) {
+        receiver_hear(partition, event, now_ps);
+    } else if (event->kind >= EVENT_ACK) {
+        ledger_hear(partition, event, now_ps);
+    } else if (event->kind == EVENT_PORT_WAKE) {
+        port_wake(partition, event->channel, now_ps);
+    } else if (event->kind <= EVENT_RESUME) {
+        port_hear(partition, event, now_ps);
+    } else if (event->kind == EVENT_RELEASE) {
+        plan_release(partition, event, now_ps);
+    } else if (event->kind == EVENT_SCALE_UP) {
+        scale_up_arrive(partition, event, now_ps);
+    } else if (event->kind == EVENT_NOTIFY) {
+        balance_hear(partition, event, now_ps);
+    } else if (event->kind == EVENT_TIMER) {
+        ledger_check_timer(partition, event->flow, now_ps);
     } else {
-        ledger_hear(partition, packet, now_ps);
+        const Arrival arrival = {event->flow, now_ps};
+        g_array_append_val(partition->worker->arrivals, arrival);
     }
 }
 
+/* Control packets at switches are sorted out, without a branch, and forwarded together. */
 static void run_others(Partition *partition, Event *event, const Event *end, SimTime slot_ps)
 {
+    const Network *network = partition->network;
+    const uint32_t switch_channels = network->topology->switch_port_count
+                                     << network->rules.channel_shift;
+    const Event *passing[BLOCK_EVENTS];
+    const Event *others[BLOCK_EVENTS];
+    uint32_t passing_count = 0;
+    uint32_t other_count = 0;
     if (partition->cold) {
-        prefetch_queues(partition->network, event, end);
+        prefetch_queues(network, event, end);
     }
     for (; event < end; event++) {
-        const SimTime now_ps = event_time_ps(event, slot_ps);
-        if (event->kind >= EVENT_ACK) {
-            run_control_packet(partition, event, now_ps);
-        } else if (event->kind == EVENT_PORT_WAKE) {
-            port_wake(partition, event->channel, now_ps);
-        } else if (event->kind <= EVENT_RESUME) {
-            port_hear(partition, event, now_ps);
-        } else if (event->kind == EVENT_RELEASE) {
-            plan_release(partition, event, now_ps);
-        } else if (event->kind == EVENT_SCALE_UP) {
-            scale_up_arrive(partition, event, now_ps);
-        } else if (event->kind == EVENT_NOTIFY) {
-            balance_hear(partition, event, now_ps);
-        } else if (event->kind == EVENT_TIMER) {
-            ledger_check_timer(partition, event->flow, now_ps);
-        } else {
-            const Arrival arrival = {event->flow, now_ps};
-            g_array_append_val(partition->worker->arrivals, arrival);
-        }
+        const uint32_t passes = (event->kind >= EVENT_ACK) & (event->channel < switch_channels);
+        passing[passing_count] = event;
+        others[other_count] = event;
+        passing_count += passes;
+        other_count += 1 - passes;
+    }
+    if (passing_count > 0) {
+        forward_control(partition, passing, passing_count, slot_ps);
+    }
+    for (uint32_t i = 0; i < other_count; i++) {
+        run_other(partition, others[i], event_time_ps(others[i], slot_ps));
     }
 }
 
