@@ -81,6 +81,7 @@ ALWAYS_INLINE Event *calendar_place(Calendar *calendar, uint32_t partition, SimT
         place = calendar_extend(calendar, tail);
     }
     *tail = place + 1;
+    __builtin_prefetch(place + CACHE_LINE / sizeof(Event), 1);
     return place;
 }
 
