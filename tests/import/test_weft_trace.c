@@ -184,6 +184,21 @@ static void test_command(void)
     weft_refuses("must be weft, aicb", "trace --trace %s --format xml -o %s", path, path);
 }
 
+static void test_table_of_collectives(void)
+{
+    const char *path = test_path("rank.csv");
+    cJSON_Delete(weft_json("trace --trace %s --format csv -o %s",
+                           edited_file(FIXTURE, "| gradients", "| =sum, of gradients"), path));
+    g_autofree char *text = test_read(path);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), ==, 1 + 3 * 2 + 6);
+    g_assert_cmpstr(lines[0], ==,
+                    "stream,dimension,collective,group_size,bytes,compute_before_s,label");
+    g_assert_cmpstr(lines[1], ==, "0,tp,all_reduce,2,1048576,0.001,");
+    g_assert_cmpstr(lines[2], ==, "0,tp,all_to_all,2,4096,0.0005,");
+    g_assert_cmpstr(lines[7], ==, "1,dp,reduce_scatter,2,4000000,0,\"'=sum, of gradients\"");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -195,6 +210,7 @@ int main(int argc, char **argv)
     g_test_add_func("/weft-trace/faulty-lines", test_faulty_lines);
     g_test_add_func("/weft-trace/unmatched-and-cyclic", test_unmatched_and_cyclic_ranks);
     g_test_add_func("/weft-trace/other-files", test_other_files);
+    g_test_add_func("/weft-trace/table", test_table_of_collectives);
     g_test_add_func("/weft-trace/command", test_command);
     return g_test_run();
 }
