@@ -20,9 +20,9 @@ mkdir "$awkward"
 out=$awkward/out
 cat >"$awkward/study.json" <<'END'
 {"flows": {"pattern": "permutation", "bytes": "1MB"}, "network": {"hosts": 128},
- "axes": {"network.routing": ["ecmp", "adaptive"]}, "seeds": 3}
+ "axes": {"network.routing": ["ecmp", "adaptive"]}, "seeds": 3, "tables": "flows"}
 END
-sweep=("$weft" sweep "$awkward" --set "flows.bytes=200MB" --json)
+sweep=("$weft" sweep "$awkward" --set "flows.bytes=2MB" --json)
 
 # Sets tasks, array and report.
 submit() {
@@ -39,6 +39,10 @@ queue_is_empty() {
     [[ -z $(squeue --noheader) ]]
 }
 
+task_has_ended() {
+    [[ -z $(squeue --noheader --states RUNNING,COMPLETING) ]]
+}
+
 has_result() {
     compgen -G "$out/runs/*.json"
 }
@@ -52,11 +56,16 @@ for job in "$array" "$report"; do
 done
 check "the report waits for the array" job_has "$report" "Dependency=afterany:$array"
 
+# Task 2 blocks in its second run, whose table is a pipe.
+pipe=$out/runs/study_adaptive_seed-1.flows.csv
+mkfifo "$pipe"
 scontrol release "${array}_2"
 await 120 has_result
 check "task 2 is running" job_has "${array}_2" JobState=RUNNING
 scancel "${array}_2"
 await 60 job_has "${array}_2" JobState=CANCELLED
+await 60 task_has_ended
+rm "$pipe"
 kept=$(has_result | sed -n 1p)
 cp "$kept" kept.json
 scontrol release "${array}_1" "$report"

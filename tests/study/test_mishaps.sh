@@ -7,7 +7,8 @@ cd "$scratch"
 set -m # without job control, a background job ignores SIGINT
 
 mkdir study
-echo '{"flows": {"pattern": "permutation", "bytes": "40MB"}, "network.hosts": 64, "seeds": 6}' >study/s.json
+echo '{"flows": {"pattern": "permutation", "bytes": "1MB"}, "network.hosts": 64, "seeds": 6,
+       "tables": "flows"}' >study/s.json
 sweep=("$weft" sweep study --jobs 1 --json)
 "${sweep[@]}" -o unbroken >/dev/null 2>&1
 
@@ -25,21 +26,23 @@ ends_with() {
 # Arguments: the directory. Only what is missing may be done.
 resumes() {
     local whole
+    find "$1" -type p -delete
     whole=$(find "$1/runs" -name '*.json' | wc -l)
     "${sweep[@]}" -o "$1" >again.json
     (($(count_in again.json kept) == whole && whole < 6)) && cmp "$1/results.csv" unbroken/results.csv &&
         [[ -z $(find "$1" -name '.weft-partial-*' -o -name missing.csv -o -name '*.error') ]]
 }
 
-# Starts a sweep into $1, and stops it while it has one result and a worker: sets parent and worker.
+# Starts a sweep into $1 whose third run blocks, as its table is a pipe. Sets parent, worker and pipe.
 pause_midway() {
+    pipe=$1/runs/s_seed-3.flows.csv
+    mkdir -p "$1/runs"
+    mkfifo "$pipe"
     "${sweep[@]}" -o "$1" >"$1.json" 2>"$1.log" &
     parent=$!
-    until compgen -G "$1/runs/*.json" >/dev/null && worker=$(pgrep --parent "$parent" --runstates R) &&
-        kill -STOP "$worker"; do
-        kill -0 "$parent" || fail "the sweep ended before it could be paused"
-        sleep 0.01
-    done
+    await 60 test -e "$1/runs/s_seed-2.json"
+    await 60 pgrep --parent "$parent" --runstates S
+    worker=$(pgrep --parent "$parent")
 }
 
 pause_midway interrupted
@@ -64,13 +67,16 @@ second=$!
 "${sweep[@]}" -o shared --set network.routing=ecmp >/dev/null 2>other.log &
 other=$!
 await 60 grep -q 'waiting for it to end' other.log
+await 60 test -e shared/runs/s_seed-6.json
 kill -STOP "$other"
-kill -CONT "$worker"
+await 60 grep -q '^State:.*stopped' "/proc/$other/status"
+cat "$pipe" >/dev/null
 ends_with "$parent" 0
 ends_with "$second" 0
 check "two sweeps in one directory do each run once" \
     test $(($(count_in shared.json 'done') + $(count_in second.json 'done'))) = 6
 check "and leave the table whole" cmp shared/results.csv unbroken/results.csv
+rm "$pipe"
 kill -CONT "$other"
 await 60 test ! -d "/proc/$other"
 "${sweep[@]}" -o ecmp --set network.routing=ecmp >/dev/null 2>&1

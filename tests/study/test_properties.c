@@ -52,6 +52,17 @@ static void choose_job(Document *document, GRand *random)
     }
 }
 
+static void choose_neighbour(Document *document, GRand *random)
+{
+    document_set(document, "jobs.b.model", "traffic");
+    document_set(document, "jobs.b.traffic.bytes", "1MB");
+    choose(document, random, "jobs.b.traffic.collective", "all_to_all all_reduce sendrecv");
+    choose(document, random, "jobs.b.world_size", "9 16");
+    choose(document, random, "jobs.b.placement", "packed random");
+    choose(document, random, "jobs.b.start_us", "0 300");
+    choose(document, random, "jobs.b.background", "true false");
+}
+
 static Document *random_setup(guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
@@ -68,6 +79,10 @@ static Document *random_setup(guint32 seed)
     choose(document, random, "network.congestion", "dcqcn swift nscc");
     choose(document, random, "network.link_gbps", "25 400");
     choose(document, random, "network.slowed.link_fraction", "0 0.2");
+    choose(document, random, "network.oversubscription", "1 2");
+    if (seed % 3 == 0) {
+        choose_neighbour(document, random);
+    }
     return document;
 }
 
