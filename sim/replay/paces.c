@@ -3,11 +3,14 @@
 #include "core/random.h"
 #include "replay/keymap.h"
 
+#include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
 /* Estimates are rounded to this, so that bands which differ by less share a class. */
 #define GRAIN 1e-4
+/* Sends whose times scatter by less than this share stay in step. */
+#define LEAST_SCATTER 0.05
 
 typedef struct {
     double weight;
@@ -26,6 +29,7 @@ typedef struct {
     Mean band_chance; /* of the share of a sample's variance that is left in a band's mean */
     double scatter;   /* the squares about the bands' own means */
     double freedom;
+    bool sends;
 } Pool;
 
 typedef struct {
@@ -98,6 +102,8 @@ static void add_sample(Paces *paces, const PaceSample *sample, GPtrArray *estima
     mean_add(&pool_at(paces, family_in_company_key(family, sample->company))->all, sample->excess,
              sample->weight);
     Pool *pool = pool_at(paces, situation);
+    pool->sends = roster_action(paces->roster, sample->group, sample->action)->op->collective ==
+                  COLLECTIVE_SEND;
     if (pool->moment_number != sample->moment) {
         close_moment(pool);
         pool->moment_number = sample->moment;
@@ -137,6 +143,14 @@ static double lean_on_pool(const Estimate *estimate)
     return trust * own + (1 - trust) * mean_of(&pool->all);
 }
 
+/* The standard deviation of a send's excess by chance, or 0 if it does not matter. */
+static double chance_of(const Pool *pool)
+{
+    const double deviation =
+        pool->sends && pool->freedom >= 1 ? sqrt(pool->scatter / pool->freedom) : 0;
+    return deviation >= LEAST_SCATTER * mean_of(&pool->all) ? deviation : 0;
+}
+
 static void settle(Paces *paces, const GPtrArray *estimates)
 {
     for (guint i = 0; i < estimates->len; i++) {
@@ -154,7 +168,8 @@ static void settle(Paces *paces, const GPtrArray *estimates)
         mean_add(&paces->standing[estimate->band], estimate->excess / mean_of(&estimate->pool->all),
                  estimate->own.weight);
         paces->marks[estimate->band] +=
-            hash_add(estimate->situation, (uint64_t)llround(estimate->excess / GRAIN));
+            hash_add(estimate->situation, (uint64_t)llround(estimate->excess / GRAIN)) +
+            (chance_of(estimate->pool) > 0 ? hash_mix(estimate->band + 1) : 0);
     }
     /* Downwards, since a band is named by its lowest group. */
     for (uint32_t group = paces->roster->group_count; group-- > 0;) {
@@ -210,6 +225,23 @@ double paces_excess(const Paces *paces, uint32_t group, uint32_t action, Company
         }
     }
     return 1;
+}
+
+double paces_luck(const Paces *paces, uint32_t group, uint32_t action, Company company,
+                  uint64_t instance)
+{
+    const Pool *pool =
+        keymap_get(paces->pools, situation_key(paces->roster, group, action, company));
+    const double deviation = pool != NULL ? chance_of(pool) : 0;
+    if (deviation == 0) {
+        return 1;
+    }
+    const double spread = deviation / fmax(mean_of(&pool->all) - 1, deviation);
+    const double variance = log1p(spread * spread);
+    Random random = random_stream(paces->roster->replay->network.seed, "luck",
+                                  hash_add(paces->bands[group], instance));
+    return exp(sqrt(variance) * gsl_cdf_ugaussian_Pinv(fmax(random_unit(&random), DBL_EPSILON)) -
+               variance / 2);
 }
 
 double paces_error(const Paces *paces, uint64_t situation)

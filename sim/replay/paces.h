@@ -30,6 +30,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Paces, paces_free)
  * pools that it is in; with none of those, 1. */
 double paces_excess(const Paces *paces, uint32_t group, uint32_t action, Company company);
 
+/* A factor, 1 on average, on what the fabric adds to one instance of a send. Its spread is that of
+ * the band's samples: with none, pipelines that collide would stay in lockstep, where real ones
+ * drift apart. `instance` numbers the group's instances. */
+double paces_luck(const Paces *paces, uint32_t group, uint32_t action, Company company,
+                  uint64_t instance);
+
 /* Half the 95% interval of the situation's mean excess, as a share of it. Negative if it has no
  * sample. */
 double paces_error(const Paces *paces, uint64_t situation);

@@ -33,6 +33,7 @@ typedef struct {
     double left_ps; /* of its ideal duration, at spell.start_ps */
     double slowness;
     SimTime ended_ps;
+    uint64_t instances;
     Spell spell;
 } Flow;
 
@@ -203,6 +204,7 @@ void sharing_start(Sharing *sharing, uint32_t group_class, uint32_t action, SimT
         roster_action(sharing->roster, group, action)->op->collective == COLLECTIVE_SEND;
     Flow *flow = &sharing->flows[group_class];
     flow->active = true;
+    flow->instances++;
     flow->left_ps = (double)cost->run_ps;
     flow->slowness = 1;
     flow->spell = (Spell){.start_ps = now_ps,
@@ -295,7 +297,11 @@ static void set_pace(Sharing *sharing, Flow *flow, SimTime now_ps)
     const Company company = sampling ? find_company(sharing, flow) : 0;
     double slowness = 1 / granted;
     if (sharing->paces != NULL && !sharing->roster->groups[group].local) {
-        slowness *= paces_excess(sharing->paces, group, flow->spell.action, company);
+        const uint32_t action = flow->spell.action;
+        const double added = paces_excess(sharing->paces, group, action, company) - 1;
+        slowness *= 1 + added * (added > 0 ? paces_luck(sharing->paces, group, action, company,
+                                                        flow->instances)
+                                           : 1);
         slowness = MAX(slowness, 1);
     }
     const bool begun = flow->spell.slowness > 0;

@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-/* The moments of one pass give way to those of the next. */
-#define EARLIER_PASS_WEIGHT 0.2
+/* The moments of the ideal replay give way to those of a replay at measured paces, and those a
+ * little to the next one's. */
+#define IDEAL_PASS_WEIGHT 0.1
+#define EARLIER_PASS_WEIGHT 0.5
 
 static void venture_free(gpointer venture)
 {
@@ -187,8 +189,10 @@ void campaign_weigh(Campaign *campaign)
         Sighting *sighting = &g_array_index(campaign->sightings, Sighting, i);
         guint pass = 0;
         g_ptr_array_find(campaign->surveys, sighting->survey, &pass);
-        sighting->stands_for_ps =
-            pow(EARLIER_PASS_WEIGHT, campaign->surveys->len - 1 - pass) / draw_density(sighting);
+        const guint age = campaign->surveys->len - 1 - pass;
+        const double weight =
+            pow(EARLIER_PASS_WEIGHT, age) * (pass == 0 && age > 0 ? IDEAL_PASS_WEIGHT : 1);
+        sighting->stands_for_ps = weight / draw_density(sighting);
     }
     place_stakes(campaign, survey);
 }

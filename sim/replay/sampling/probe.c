@@ -14,6 +14,10 @@
 #define FEWEST_BURSTS 16
 /* The doubt of a mean rate, over that of the slowest flow's. */
 #define GAUGED_DOUBT 0.25
+/* A stream slowed by more than this share has found a full link. However slowly the queue there
+ * grows, it will bring a cut of the rate, which may cost the second share. */
+#define FULL_LINK_SHARE 0.02
+#define LATE_CUT_DOUBT 0.25
 /* Congestion control has long forgotten by then. */
 #define LONGEST_REST_PS (20 * PS_PER_MS)
 
@@ -214,14 +218,16 @@ static Part read_shortened(const CohortFacts *facts, const Part *before, double 
         runs->lasting_pace > 0 ? CLAMP(runs->lasting_pace, 1, part.slope) : part.slope;
     const double far_ps = fmax(facts->busy_ps, 4 * scale * facts->busy_ps);
     const double whole_ps = extend(facts, &part, far_ps);
-    const double added = fabs(part.lasting_slope - facts->shared_slowness) / part.lasting_slope *
-                         (runs->lasting_pace > 0 ? GAUGED_DOUBT : 1);
+    const double added = fabs(part.lasting_slope - facts->shared_slowness) / part.lasting_slope;
+    const double young = FIRST_WINDOW_PS / window_ps;
+    const double unsettled = fmax(added * young * (runs->lasting_pace > 0 ? GAUGED_DOUBT : 1),
+                                  added > FULL_LINK_SHARE ? LATE_CUT_DOUBT * sqrt(young) : 0);
     const double chance =
         fabs(1 - part.lasting_slope * far_ps / (whole_ps - facts->run_ps + facts->busy_ps)) *
         (runs->lasting_pace > 0);
     const double moved =
         before->slope > 0 ? fabs(1 - extend(facts, before, far_ps) / whole_ps) : added;
-    part.reading.doubt = (added * FIRST_WINDOW_PS / window_ps + chance + moved) / 2;
+    part.reading.doubt = (unsettled + chance + moved) / 2;
     return part;
 }
 

@@ -13,7 +13,7 @@
 /* The share of the budget that may be gone by the end of each pass. */
 static const double pass_shares[] = {0.35, 0.6, 0.8};
 /* A wide error bar may overdraw the budget this many times. */
-#define OVERDRAFT 3.0
+#define OVERDRAFT 2.5
 /* What no number of packets removes, since a fluid has one pace from start to end and its members
  * start together: shares of a collective's time, and of what the fabric added to it. */
 #define FLUID_ERROR 0.001
@@ -34,7 +34,7 @@ static Budget find_budget(const Roster *roster, const Timing *ideal)
         (double)roster->replay->config->sample_packets * fmax(1, roster->host_count / BUDGET_HOSTS);
     const double most = fmax(ideal->fabric_packets, SMALL_STEP_PACKETS) / MOST_SHARE;
     return (Budget){asked, fmin(fmin(asked, most), ideal->fabric_packets),
-                    fmin(asked * OVERDRAFT, most)};
+                    fmin(asked * OVERDRAFT, most), most};
 }
 
 /* A replay at the paces measured so far. */

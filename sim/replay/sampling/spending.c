@@ -8,6 +8,8 @@
  * beyond the budget. */
 #define LEAST_WORTH 1e-3
 #define OVERDRAFT_WORTH 7e-3
+/* However small the budget, a family on which this share of the step hangs gets a look. */
+#define MUST_SEE 0.01
 /* The price starts at LEAST_WORTH times 2 to this power, and halves each round. */
 #define ROUNDS 10
 /* A family that met no trouble so far may yet meet this much on another stage. */
@@ -21,23 +23,36 @@
 typedef struct {
     double price; /* the share of the step that a packet must clear up */
     double limit_packets;
+    double ceiling_packets;
 } Terms;
 
-static bool affordable(const Campaign *campaign, const Terms *terms, double worth, double packets)
+static const Situation *situation_of(const Campaign *campaign, uint32_t stratum)
 {
-    const double fee = FEE_PACKETS_A_RANK * campaign->roster->rank_count;
-    return worth >= terms->price * (packets + fee) &&
-           (packets == 0 || (double)campaign->packets + packets <= terms->limit_packets);
+    const Survey *survey = campaign_survey(campaign);
+    return &g_array_index(survey->situations, Situation,
+                          g_array_index(survey->strata, Stratum, stratum).situation);
 }
 
 static double worth_of_draw(const Campaign *campaign, uint32_t stratum)
 {
-    const Survey *survey = campaign_survey(campaign);
-    const Situation *situation = &g_array_index(
-        survey->situations, Situation, g_array_index(survey->strata, Stratum, stratum).situation);
+    const Situation *situation = situation_of(campaign, stratum);
     const double by_company = situation->moments > 0 ? 0 : situation_crowding(situation);
-    return survey_gain(survey, stratum) *
+    return survey_gain(campaign_survey(campaign), stratum) *
            fmax(fmax(LEAST_SPREAD, by_company), campaign_spread(campaign, situation->family));
+}
+
+static bool affordable(const Campaign *campaign, const Terms *terms, uint32_t stratum,
+                       double packets)
+{
+    const Situation *situation = situation_of(campaign, stratum);
+    const double total_packets = (double)campaign->packets + packets;
+    if (situation->importance >= MUST_SEE &&
+        keymap_get(campaign->spreads, situation->family) == NULL) {
+        return total_packets <= terms->ceiling_packets;
+    }
+    const double fee = FEE_PACKETS_A_RANK * campaign->roster->rank_count;
+    return worth_of_draw(campaign, stratum) >= terms->price * (packets + fee) &&
+           (packets == 0 || total_packets <= terms->limit_packets);
 }
 
 /* `quotes` are by stratum, for its next moment; a moment not yet quoted passes for free. */
@@ -49,7 +64,7 @@ static bool best_stratum(const Campaign *campaign, const Terms *terms, const Quo
         const bool holds = keymap_get(campaign->by_signature, quotes[stratum].signature) == NULL;
         const double worth = worth_of_draw(campaign, stratum);
         if (worth > best_worth &&
-            affordable(campaign, terms, worth, holds ? quotes[stratum].packets : 0)) {
+            affordable(campaign, terms, stratum, holds ? quotes[stratum].packets : 0)) {
             best_worth = worth;
             *best = stratum;
         }
@@ -64,8 +79,7 @@ static bool draw_moments(Campaign *campaign, const Terms *terms, Quote *quotes, 
         const Moment moment = survey_next_moment(survey, stratum);
         g_autoptr(GPtrArray) scenes = scenes_of_moment(campaign->finder, survey, &moment);
         quotes[stratum] = campaign_quote(campaign, scenes);
-        if (affordable(campaign, terms, worth_of_draw(campaign, stratum),
-                       quotes[stratum].packets)) {
+        if (affordable(campaign, terms, stratum, quotes[stratum].packets)) {
             quotes[stratum] = (Quote){0};
             if (!campaign_visit(campaign, &moment, scenes, error)) {
                 return false;
@@ -121,7 +135,8 @@ bool spend(Campaign *campaign, const Budget *budget, double share, GError **erro
         const double worth = ldexp(LEAST_WORTH, round);
         const Terms terms = {
             worth / budget->asked_packets,
-            share * (worth >= OVERDRAFT_WORTH ? budget->most_packets : budget->packets)};
+            share * (worth >= OVERDRAFT_WORTH ? budget->most_packets : budget->packets),
+            budget->ceiling_packets};
         if (!draw_moments(campaign, &terms, quotes, error) || !revisit(campaign, &terms, error)) {
             return false;
         }

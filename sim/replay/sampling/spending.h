@@ -8,7 +8,8 @@
 typedef struct {
     double asked_packets; /* sets the prices: more make smaller doubts worth a visit */
     double packets;
-    double most_packets; /* for what is worth much more than the rest */
+    double most_packets;    /* for what is worth much more than the rest */
+    double ceiling_packets; /* for a first look at a family that matters */
 } Budget;
 
 /* Goes on until the campaign has used `share` of the budget, or nothing is worth its packets. */
