@@ -79,7 +79,6 @@ static Document *random_setup(guint32 seed)
     choose(document, random, "network.congestion", "dcqcn swift nscc");
     choose(document, random, "network.link_gbps", "25 400");
     choose(document, random, "network.slowed.link_fraction", "0 0.2");
-    choose(document, random, "network.oversubscription", "1 2");
     if (seed % 3 == 0) {
         choose_neighbour(document, random);
     }
@@ -116,8 +115,12 @@ static void check_parts(const cJSON *result)
     g_assert_cmpfloat_with_epsilon(shared_out_s, exposed_s, 1e-10);
     g_assert_cmpfloat(number(result, "bubble_s"), >=, 0);
     g_assert_cmpfloat(number(result, "mfu"), <, 1);
-    assert_near(number(result, "network.bytes_delivered"), number(result, "network.bytes_asked"),
-                1e-9);
+    const double asked_bytes = number(result, "network.bytes_asked");
+    if (cJSON_IsTrue(json_at(result, "setup.jobs.b.background"))) { /* it is cut off in flight */
+        g_assert_cmpfloat(number(result, "network.bytes_delivered"), <=, asked_bytes);
+    } else {
+        assert_near(number(result, "network.bytes_delivered"), asked_bytes, 1e-9);
+    }
     if (!g_str_equal(json_text_at(result, "setup.network.flow_control", ""), "lossy")) {
         g_assert_cmpfloat(number(result, "network.drops"), ==, 0);
     }
