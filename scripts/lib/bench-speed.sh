@@ -216,7 +216,8 @@ part_threads() {
     threads_row permutation-1024 "${flows[@]}" --hosts=1024 --bytes=64MiB --set=network.radix=16
     threads_row permutation-8192 "${flows[@]}" --hosts=8192 --bytes=8MiB --set=network.radix=32
     threads_row training-step-1024 run --set=fidelity=packet --set=model=gpt-7b \
-        --set=model.layers=2 --set=world_size=1024 --set=parallel.tp=8 --set=batch.global=128
+        --set=model.layers=1 --set=world_size=1024 --set=parallel.tp=8 --set=batch.global=128 \
+        --set=batch.seq_len=2048
 }
 
 part_ns3() {

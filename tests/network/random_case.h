@@ -4,6 +4,8 @@
 
 #include "network/rig.h"
 
+#include <string.h>
+
 /* A key, and values between bars. An empty one leaves the key alone. */
 static const char *const random_keys[][2] = {
     {"topology", "fat-tree|dragonfly+|hyperx"},
@@ -47,6 +49,23 @@ static inline char *random_case_keys(uint64_t seed, uint32_t fewest_hosts, uint3
         }
     }
     return g_string_free(keys, FALSE);
+}
+
+/* Keys for two planes of leaves and spines, in which every host has a port. The second plane groups
+ * the hosts differently, so a host's ports lead to different partitions. */
+static inline char *random_case_planes(uint64_t seed, uint32_t leaves)
+{
+    g_autoptr(GString) links = g_string_new(NULL);
+    for (uint32_t host = 0; host < 16 * leaves; host++) {
+        g_string_append_printf(links, "h%u a%u\nh%u b%u\n", host, host / 16, host, host % leaves);
+    }
+    for (uint32_t i = 0; i < 4 * leaves; i++) {
+        g_string_append_printf(links, "a%u sa%u\nb%u sb%u\n", i / 4, i % 4, i / 4, i % 4);
+    }
+    g_autofree char *keys = random_case_keys(seed, 1, 1);
+    const char *settings = strstr(keys, " routing=");
+    return g_strdup_printf("seed=%u file=%s%s", (unsigned)seed, test_file("planes.txt", links->str),
+                           settings);
 }
 
 /* Adds chains of transfers, many of which meet at a few hosts and share queue pairs. Returns the

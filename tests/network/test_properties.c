@@ -9,8 +9,9 @@ static void check_speed_limits(const Rig *rig)
         const Job *job = rig_job(rig, tag);
         const Port *out = &topology->ports[topology->hosts[job->source].first_port];
         const Port *in = &topology->ports[topology->hosts[job->destination].first_port];
-        const double least_ps = (double)job->bytes * ps_per_byte_at_gbps(MIN(out->gbps, in->gbps)) +
-                                (double)(out->delay_ps + in->delay_ps);
+        const double gbps = MIN(out->gbps, in->gbps) * topology->hosts->port_count;
+        const double least_ps =
+            (double)job->bytes * ps_per_byte_at_gbps(gbps) + (double)(out->delay_ps + in->delay_ps);
         g_assert_true(job->bytes == 0 || (double)(job->end_ps - job->start_ps) >= least_ps);
     }
     for (uint32_t port = 0; port < topology->port_count; port++) {
@@ -35,10 +36,12 @@ static uint64_t play(Rig *rig, uint64_t seed)
 
 static void test_random_runs(void)
 {
-    const uint64_t seeds = g_test_slow() ? 60000 : 600;
+    const uint64_t seeds = g_test_slow() ? 100000 : 1000;
     uint64_t runs = 0;
     for (uint64_t seed = 0; seed < seeds; seed++) {
-        g_autofree char *keys = random_case_keys(seed, 4, seed % 3 == 0 ? 400 : 64);
+        g_autofree char *keys = seed % 10 == 1
+                                    ? random_case_planes(seed, 3)
+                                    : random_case_keys(seed, 4, seed % 3 == 0 ? 400 : 64);
         g_autoptr(Rig) rig = rig_describe(keys);
         if (!rig_open(rig)) {
             continue;
