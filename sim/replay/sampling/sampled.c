@@ -22,7 +22,7 @@ static const double pass_shares[] = {0.35, 0.6, 0.8};
  * second is simulated whole if probes leave more than DOUBTFUL_STEP of it open. */
 #define TINY_STEP_SHARE 0.125
 #define AFFORDABLE_STEP_SHARE 6.0
-#define DOUBTFUL_STEP 0.015
+#define DOUBTFUL_STEP 0.005
 /* Beyond this many, a timeline for each rank costs more than a tiny step's packets. */
 #define TINY_STEP_RANKS 1024
 /* A pass that moves the step by less than this share leaves its moments as they were. */

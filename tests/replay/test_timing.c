@@ -1,0 +1,203 @@
+/* Small traces whose step can be worked out on paper. */
+#include "support/stage.h"
+#include "support/support.h"
+
+/* A GPU a server, sends that take just their time on the wire, and a budget too small for `sampled`
+ * to simulate them whole at once. */
+#define CLUSTER                                                                                    \
+    "sampling.packets=10000 world_size=2 node.gpus=1 node.nics=1 node.nic_efficiency=1 "           \
+    "collectives.send_efficiency=1 "                                                               \
+    "collectives.channel_gb_per_s=100 collectives.launch_us=0 collectives.ramp_us=0 "              \
+    "node.nic_hop_ns=0"
+#define SEND_BYTES (64 * MIB)
+
+static const char *const fidelities[] = {"analytic", "sampled", "packet"};
+
+static Op compute(SimTime length_ps)
+{
+    return (Op){.kind = OP_COMPUTE, .compute_ps = length_ps};
+}
+
+static Op send_on(uint32_t comm)
+{
+    return (Op){
+        .kind = OP_COLLECTIVE, .target = comm, .collective = COLLECTIVE_SEND, .bytes = SEND_BYTES};
+}
+
+static uint32_t add_pair(Trace *trace, Dimension dimension, uint32_t from, uint32_t to)
+{
+    uint32_t ranks[] = {from, to};
+    const Communicator comm = {dimension_names[dimension], dimension, 0, 1, 2, ranks};
+    return trace_add_communicator(trace, &comm);
+}
+
+static uint32_t add_program(Trace *trace, const Op *first, uint32_t first_count, const Op *second,
+                            uint32_t second_count)
+{
+    uint32_t streams[] = {trace_add_block(trace, first, first_count),
+                          second == NULL ? 0 : trace_add_block(trace, second, second_count)};
+    const Program program = {"program", streams, second == NULL ? 1 : 2, 1};
+    return trace_add_program(trace, &program);
+}
+
+static double wire_ps(const Stage *stage)
+{
+    const NetworkConfig *network = &stage->setup->network;
+    const double packets = (double)SEND_BYTES / (double)network->mtu_bytes;
+    return packets * (double)(network->mtu_bytes + network->header_bytes) *
+           ps_per_byte_at_gbps(400);
+}
+
+static void test_send_waits_for_the_later(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const uint32_t comm = add_pair(trace, DIMENSION_PP, 0, 1);
+    const Op sender[] = {compute(3 * PS_PER_MS), send_on(comm)};
+    const Op receiver[] = {compute(PS_PER_MS), send_on(comm), compute(2 * PS_PER_MS)};
+    trace->program_of_rank[0] = add_program(trace, sender, 2, NULL, 0);
+    trace->program_of_rank[1] = add_program(trace, receiver, 3, NULL, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+        g_autoptr(Stage) stage = stage_new(trace, CLUSTER " fidelity=%s", fidelities[i]);
+        g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+        g_assert_cmpint(outcome->jobs[0].compute_ps, ==, 3 * PS_PER_MS);
+        g_assert_cmpint(outcome->jobs[0].bubble_ps, ==, 2 * PS_PER_MS);
+        assert_near((double)outcome->jobs[0].exposed_ps[DIMENSION_PP], wire_ps(stage), 0.01);
+        assert_near((double)outcome->collective_times[DIMENSION_PP].max_ps, wire_ps(stage), 0.01);
+        g_assert_cmpint(outcome->collective_times[DIMENSION_PP].count, ==, 1);
+        assert_near((double)outcome->data_packets_represented, SEND_BYTES / 4096.0, 0.001);
+    }
+}
+
+static void test_hidden_send_costs_its_share_of_the_gpu(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op beside = send_on(add_pair(trace, DIMENSION_DP, 0, 1));
+    const Op work = compute(10 * PS_PER_MS);
+    add_program(trace, &work, 1, &beside, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+        g_autoptr(Stage) stage =
+            stage_new(trace, CLUSTER " fidelity=%s overlap.slowdown=0.25", fidelities[i]);
+        g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+        assert_near((double)outcome->jobs[0].exposed_ps[DIMENSION_DP], wire_ps(stage) / 4, 0.01);
+    }
+}
+
+static double two_sends_over_one(const char *fidelity, bool opposed)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op one = send_on(add_pair(trace, DIMENSION_PP, 0, 1));
+    const Op other = send_on(add_pair(trace, DIMENSION_DP, opposed, !opposed));
+    add_program(trace, &one, 1, &other, 1);
+    g_autoptr(Stage) stage = stage_new(trace, CLUSTER " fidelity=%s", fidelity);
+    g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+    return (double)outcome->jobs[0].step_ps / wire_ps(stage);
+}
+
+static void test_sends_share_a_nic_one_way(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+        assert_near(two_sends_over_one(fidelities[i], false), 2, 0.01);
+        assert_near(two_sends_over_one(fidelities[i], true), 1, 0.02);
+    }
+}
+
+/* The urgent send is followed by compute, so the step is as long as both sends only if it goes
+ * first. */
+static void test_higher_class_goes_first(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    uint32_t ranks[] = {0, 1};
+    const Communicator urgent = {"urgent", DIMENSION_PP, 1, 1, 2, ranks};
+    const Op first[] = {send_on(trace_add_communicator(trace, &urgent)), compute(PS_PER_MS)};
+    const Op other = send_on(add_pair(trace, DIMENSION_DP, 0, 1));
+    add_program(trace, first, 2, &other, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+        g_autoptr(Stage) stage =
+            stage_new(trace, CLUSTER " fidelity=%s network.traffic_classes=2 overlap.slowdown=0",
+                      fidelities[i]);
+        g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+        assert_near((double)outcome->jobs[0].step_ps, 2 * wire_ps(stage), 0.02);
+    }
+}
+
+static void test_events_order_streams(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op first[] = {compute(PS_PER_MS), {.kind = OP_SIGNAL}};
+    const Op second[] = {{.kind = OP_WAIT}, {.kind = OP_IDLE, .compute_ps = 4 * PS_PER_MS}};
+    const Op loop = {.kind = OP_CALL, .target = trace_add_block(trace, first, 2), .repeat = 3};
+    const Op drain = {.kind = OP_CALL, .target = trace_add_block(trace, second, 2), .repeat = 3};
+    add_program(trace, &loop, 1, &drain, 1);
+    g_autoptr(Stage) stage = stage_new(trace, CLUSTER);
+    g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+    g_assert_cmpint(outcome->jobs[0].step_ps, ==, 13 * PS_PER_MS);
+    g_assert_cmpint(outcome->jobs[0].compute_ps, ==, 3 * PS_PER_MS);
+}
+
+static void test_all_wait_for_a_slow_rank(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op round[] = {compute(PS_PER_MS), send_on(add_pair(trace, DIMENSION_PP, 0, 1))};
+    const Op loop = {.kind = OP_CALL, .target = trace_add_block(trace, round, 2), .repeat = 4};
+    add_program(trace, &loop, 1, NULL, 0);
+    g_autoptr(Stage) stage = stage_new(
+        trace, CLUSTER " fidelity=analytic faults.slow_ranks=[1] faults.slow_rank_factor=1.5");
+    g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+    g_assert_cmpint(outcome->jobs[0].compute_ps, ==, 5 * PS_PER_MS);
+    g_assert_cmpint(outcome->jobs[0].bubble_ps, ==, PS_PER_MS);
+}
+
+/* The larger of two normal draws lies sigma / sqrt(pi) above their mean. */
+static void test_jitter_costs_the_expected_maximum(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op round[] = {compute(PS_PER_MS), send_on(add_pair(trace, DIMENSION_PP, 0, 1))};
+    const Op loop = {.kind = OP_CALL, .target = trace_add_block(trace, round, 2), .repeat = 10000};
+    add_program(trace, &loop, 1, NULL, 0);
+    g_autoptr(Stage) stage =
+        stage_new(trace, CLUSTER " fidelity=analytic faults.compute_jitter=0.1");
+    g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+    assert_near((double)outcome->jobs[0].bubble_ps / (double)outcome->jobs[0].compute_ps,
+                0.1 / 1.772454, 0.03);
+}
+
+static void test_cycle_is_named(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op out = send_on(add_pair(trace, DIMENSION_PP, 0, 1));
+    const Op back = send_on(add_pair(trace, DIMENSION_DP, 1, 0));
+    trace->program_of_rank[0] = add_program(trace, (Op[]){out, back}, 2, NULL, 0);
+    trace->program_of_rank[1] = add_program(trace, (Op[]){back, out}, 2, NULL, 0);
+    g_autoptr(Stage) stage = stage_new(trace, CLUSTER);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(replay_run(&stage->replay, &error));
+    assert_contains(error->message, "rank 0, stream 0 waits on communicator \"pp\" for rank 1");
+}
+
+static void test_endless_step_is_refused(void)
+{
+    g_autoptr(Trace) trace = trace_new(2);
+    const Op work = compute(1000 * PS_PER_S);
+    const Op loop = {
+        .kind = OP_CALL, .target = trace_add_block(trace, &work, 1), .repeat = UINT32_MAX};
+    add_program(trace, &loop, 1, NULL, 0);
+    g_autoptr(Stage) stage = stage_new(trace, CLUSTER);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(replay_run(&stage->replay, &error));
+    assert_contains(error->message, "more than 10 days");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/timing/send-waits-for-the-later", test_send_waits_for_the_later);
+    g_test_add_func("/timing/hidden-send", test_hidden_send_costs_its_share_of_the_gpu);
+    g_test_add_func("/timing/sends-share-a-nic", test_sends_share_a_nic_one_way);
+    g_test_add_func("/timing/classes", test_higher_class_goes_first);
+    g_test_add_func("/timing/events", test_events_order_streams);
+    g_test_add_func("/timing/slow-rank", test_all_wait_for_a_slow_rank);
+    g_test_add_func("/timing/jitter", test_jitter_costs_the_expected_maximum);
+    g_test_add_func("/timing/cycle", test_cycle_is_named);
+    g_test_add_func("/timing/endless-step", test_endless_step_is_refused);
+    return g_test_run();
+}
