@@ -2,75 +2,95 @@
 
 #include <glib.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* A window takes less time than waking a thread does, so a thread yields this often before it
- * sleeps. POSIX locks are used because ThreadSanitizer cannot see into GLib's. */
-enum { YIELDS_BEFORE_SLEEP = 2000 };
+/* A window takes less time than waking a thread does, so a thread that has a core to itself spins
+ * this long before it sleeps. */
+enum { SPIN_US = 1000, SPINS_A_CLOCK_READING = 64 };
 
 typedef struct {
     Crew *crew;
     uint32_t number;
     pthread_t thread;
+    _Atomic uint64_t claimed; /* the last round in which some thread took its job */
 } Member;
 
+/* POSIX locks are used because ThreadSanitizer cannot see into GLib's. */
 struct Crew {
     CrewJob *job;
     void *data;
     Member *members;
     uint32_t size;
-    bool closing;
+    int64_t spin_us;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    _Atomic uint64_t started; /* rounds */
-    _Atomic uint64_t finished;
+    pthread_cond_t changed[2];
+    _Atomic uint64_t rounds[2];
     _Atomic uint32_t working;
+    _Atomic bool closing;
 };
 
-static void await(Crew *crew, _Atomic uint64_t *counter, uint64_t round)
+typedef enum { STARTED, FINISHED } Stage;
+
+static inline void relax(void)
 {
-    for (uint32_t i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
-        if (atomic_load(counter) >= round) {
-            return;
-        }
-        sched_yield();
-    }
-    pthread_mutex_lock(&crew->lock);
-    while (atomic_load(counter) < round) {
-        pthread_cond_wait(&crew->changed, &crew->lock);
-    }
-    pthread_mutex_unlock(&crew->lock);
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
 }
 
-static uint64_t announce(Crew *crew, _Atomic uint64_t *counter)
+/* Returns the latest round to have reached the stage, once that is `round` or a later one. */
+static uint64_t await(Crew *crew, Stage stage, uint64_t round)
+{
+    _Atomic uint64_t *reached = &crew->rounds[stage];
+    for (const int64_t until_us = g_get_monotonic_time() + crew->spin_us;
+         g_get_monotonic_time() < until_us;) {
+        for (uint32_t spin = 0; spin < SPINS_A_CLOCK_READING; spin++) {
+            if (atomic_load(reached) >= round) {
+                return atomic_load(reached);
+            }
+            relax();
+        }
+    }
+    pthread_mutex_lock(&crew->lock);
+    while (atomic_load(reached) < round) {
+        pthread_cond_wait(&crew->changed[stage], &crew->lock);
+    }
+    pthread_mutex_unlock(&crew->lock);
+    return atomic_load(reached);
+}
+
+static uint64_t announce(Crew *crew, Stage stage)
 {
     pthread_mutex_lock(&crew->lock);
-    const uint64_t round = atomic_fetch_add(counter, 1) + 1;
-    pthread_cond_broadcast(&crew->changed);
+    const uint64_t round = atomic_fetch_add(&crew->rounds[stage], 1) + 1;
+    pthread_cond_broadcast(&crew->changed[stage]);
     pthread_mutex_unlock(&crew->lock);
     return round;
 }
 
-static void work(Crew *crew, uint32_t number)
+/* Does the member's job, unless another thread has taken it. */
+static void work(Member *member, uint64_t round)
 {
-    crew->job(crew->data, number);
-    if (atomic_fetch_sub(&crew->working, 1) == 1) {
-        announce(crew, &crew->finished);
+    Crew *crew = member->crew;
+    uint64_t before = round - 1;
+    if (atomic_compare_exchange_strong(&member->claimed, &before, round)) {
+        crew->job(crew->data, member->number);
+        if (atomic_fetch_sub(&crew->working, 1) == 1) {
+            announce(crew, FINISHED);
+        }
     }
 }
 
 static void *serve(void *data)
 {
-    const Member *member = data;
-    Crew *crew = member->crew;
-    for (uint64_t round = 1;; round++) {
-        await(crew, &crew->started, round);
-        if (crew->closing) {
+    Member *member = data;
+    for (uint64_t round = 0;;) {
+        round = await(member->crew, STARTED, round + 1);
+        if (atomic_load(&member->crew->closing)) {
             return NULL;
         }
-        work(crew, member->number);
+        work(member, round);
     }
 }
 
@@ -81,7 +101,10 @@ Crew *crew_new(uint32_t size, CrewJob *job, void *data)
     crew->data = data;
     crew->members = g_new(Member, size);
     pthread_mutex_init(&crew->lock, NULL);
-    pthread_cond_init(&crew->changed, NULL);
+    pthread_cond_init(&crew->changed[STARTED], NULL);
+    pthread_cond_init(&crew->changed[FINISHED], NULL);
+    crew->spin_us = size <= g_get_num_processors() ? SPIN_US : 0;
+    crew->members[0] = (Member){.crew = crew};
     for (crew->size = 1; crew->size < size; crew->size++) {
         Member *member = &crew->members[crew->size];
         *member = (Member){.crew = crew, .number = crew->size};
@@ -98,12 +121,13 @@ void crew_free(Crew *crew)
     if (crew == NULL) {
         return;
     }
-    crew->closing = true;
-    announce(crew, &crew->started);
+    atomic_store(&crew->closing, true);
+    announce(crew, STARTED);
     for (uint32_t number = 1; number < crew->size; number++) {
         pthread_join(crew->members[number].thread, NULL);
     }
-    pthread_cond_destroy(&crew->changed);
+    pthread_cond_destroy(&crew->changed[STARTED]);
+    pthread_cond_destroy(&crew->changed[FINISHED]);
     pthread_mutex_destroy(&crew->lock);
     g_free(crew->members);
     g_free(crew);
@@ -112,7 +136,10 @@ void crew_free(Crew *crew)
 void crew_run(Crew *crew)
 {
     atomic_store(&crew->working, crew->size);
-    const uint64_t round = announce(crew, &crew->started);
-    work(crew, 0);
-    await(crew, &crew->finished, round);
+    const uint64_t round = announce(crew, STARTED);
+    /* On a busy machine a thread may be long in coming, and its job is not left to wait for it. */
+    for (uint32_t number = 0; number < crew->size; number++) {
+        work(&crew->members[number], round);
+    }
+    await(crew, FINISHED, round);
 }

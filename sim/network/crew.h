@@ -12,8 +12,8 @@ typedef void CrewJob(void *data, uint32_t member);
 Crew *crew_new(uint32_t size, CrewJob *job, void *data);
 void crew_free(Crew *crew);
 
-/* Runs the job once on every member. All that was written before is visible to them, and all that
- * they wrote is visible afterwards. */
+/* Runs the job once for every member, on its thread or the caller's. All that was written before is
+ * visible to them, and all that they wrote is visible afterwards. */
 void crew_run(Crew *crew);
 
 #endif
