@@ -99,6 +99,32 @@ static void note_idle_filters(Study *study, const StudyFile *file, const cJSON *
     }
 }
 
+static bool axis_gives(const StudyAxis *axis, const char *key)
+{
+    for (guint i = 0; i < axis->values->len; i++) {
+        if (document_find(axis_value(axis, i)->keys, key) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_overridden_axes(Study *study, const StudyFile *file)
+{
+    for (guint i = 0; i < file->sets->entries->len; i++) {
+        const char *key = document_entry(file->sets, i)->key;
+        for (guint j = 0; j < file->axes->len; j++) {
+            const StudyAxis *axis = study_file_axis(file, j);
+            if (axis_gives(axis, key)) {
+                g_ptr_array_add(study->notes,
+                                g_strdup_printf("%s: --set %s overrides the axis %s, whose labels "
+                                                "may no longer be true; --only picks from an axis",
+                                                file->path, key, axis->name));
+            }
+        }
+    }
+}
+
 static void expand(Study *study, const StudyFile *file, const cJSON *wanted)
 {
     const double count = study_file_point_count(file);
@@ -109,6 +135,7 @@ static void expand(Study *study, const StudyFile *file, const cJSON *wanted)
         add_fault(study, file->path, reason);
         return;
     }
+    note_overridden_axes(study, file);
     note_idle_filters(study, file, file->only);
     note_idle_filters(study, file, file->exclude);
     for (uint32_t point = 0; point < (uint32_t)count; point++) {

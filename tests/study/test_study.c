@@ -78,6 +78,14 @@ static void test_filters_and_overrides(void)
     assert_names(path, &fixed, "none full");
 }
 
+static void test_overriding_an_axis_is_noted(void)
+{
+    const StudyOverrides overrides = {.sets = (char *[]){"world_size=4096", "seed=2", NULL}};
+    g_autoptr(Study) study = read_study("configs/study", &overrides);
+    g_assert_cmpuint(study->notes->len, ==, 1);
+    assert_contains(study->notes->pdata[0], "--set world_size overrides the axis layout");
+}
+
 static void test_directory(void)
 {
     test_file("dir/shared.json", "{\"axes\": {\"parallel.pp\": [1, 2]}}");
@@ -162,6 +170,7 @@ int main(int argc, char **argv)
     g_test_add_func("/study/kinds-of-axis", test_kinds_of_axis);
     g_test_add_func("/study/numbers-from-a-spreadsheet", test_numbers_from_a_spreadsheet);
     g_test_add_func("/study/filters-and-overrides", test_filters_and_overrides);
+    g_test_add_func("/study/overriding-an-axis-is-noted", test_overriding_an_axis_is_noted);
     g_test_add_func("/study/directory", test_directory);
     g_test_add_func("/study/faults-are-named", test_faults_are_named);
     g_test_add_func("/study/the-study-is-the-matrix", test_the_study_is_the_matrix);
