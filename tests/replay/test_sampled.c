@@ -27,6 +27,24 @@ static void test_agrees_with_packets(gconstpointer settings)
     g_assert_cmpint(estimate->data_packets_simulated, <, truth->data_packets_simulated / 2);
 }
 
+#define PIPELINES SMALL " parallel.pp=2 network.topology=hyperx batch.global=1024"
+
+/* Pipelines whose sends collide drift apart. In lockstep this step would be 7% longer. */
+static void test_interval_covers_drifting_pipelines(void)
+{
+    g_autoptr(Stage) exact = stage_new(NULL, PIPELINES " fidelity=packet");
+    g_autoptr(Stage) sampled = stage_new(NULL, PIPELINES);
+    g_autoptr(ReplayOutcome) truth = stage_replay(exact);
+    g_autoptr(ReplayOutcome) estimate = stage_replay(sampled);
+    const JobOutcome *real = &truth->jobs[0];
+    const JobOutcome *job = &estimate->jobs[0];
+    assert_near((double)job->step_ps, (double)real->step_ps, 0.02);
+    g_assert_cmpfloat(job->overhead_ci95, >, 0);
+    g_assert_cmpfloat_with_epsilon((double)job->exposed_total_ps / (double)job->step_ps,
+                                   (double)real->exposed_total_ps / (double)real->step_ps,
+                                   job->overhead_ci95);
+}
+
 static double host_utilisation(const char *fidelity)
 {
     g_autoptr(Stage) stage = stage_new(NULL, SMALL MOE " fidelity=%s", fidelity);
@@ -127,9 +145,10 @@ static void test_chance_does_not_make_a_slow_band(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_data_func("/sampled/dense-pipeline",
-                         "parallel.pp=2 network.topology=hyperx batch.global=1024",
+    g_test_add_data_func("/sampled/dense",
+                         "model.layers=12 batch.global=32 network.topology=hyperx",
                          test_agrees_with_packets);
+    g_test_add_func("/sampled/drift", test_interval_covers_drifting_pipelines);
     g_test_add_data_func("/sampled/moe", "network.topology=dragonfly+" MOE,
                          test_agrees_with_packets);
     g_test_add_data_func("/sampled/oversubscribed", "network.oversubscription=2" MOE,

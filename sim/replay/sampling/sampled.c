@@ -25,6 +25,9 @@ static const double pass_shares[] = {0.35, 0.6, 0.8};
 #define DOUBTFUL_STEP 0.005
 /* Beyond this many, a timeline for each rank costs more than a tiny step's packets. */
 #define TINY_STEP_RANKS 1024
+/* The first pass has all in lockstep. How far groups then drift apart is known only to about this
+ * share of what it changes. */
+#define DRIFT_ERROR 0.25
 /* A pass that moves the step by less than this share leaves its moments as they were. */
 #define SETTLED_CHANGE 0.01
 
@@ -119,18 +122,24 @@ static double step_error(const Campaign *campaign, const Paces *paces, uint32_t 
 }
 
 /* Paces decide which collectives meet, and those that meet decide the paces. Leaves the last replay
- * in `pass`. */
+ * in `pass`, and sets `drift`, by job, to the share by which the step moved since the first. */
 static bool settle_moments(Campaign *campaign, const Execution *analytic, const Timing *ideal,
-                           const Budget *budget, Pass *pass, GError **error)
+                           const Budget *budget, Pass *pass, double *drift, GError **error)
 {
     const Replay *replay = analytic->roster->replay;
     g_autofree SimTime *steps_ps = g_new0(SimTime, replay->job_count);
+    g_autofree SimTime *first_ps = g_new0(SimTime, replay->job_count);
     steps_moved(replay, ideal, steps_ps);
     g_ptr_array_add(campaign->surveys, survey_new(analytic, ideal, analytic->classes));
     for (size_t i = 0; i < G_N_ELEMENTS(pass_shares); i++) {
         if (!spend(campaign, budget, pass_shares[i], error) ||
             !pass_run(pass, campaign, analytic->code, false, error)) {
             return false;
+        }
+        for (uint32_t job = 0; job < replay->job_count; job++) {
+            const SimTime step_ps = pass->timing->jobs[job].step_ps;
+            first_ps[job] = i == 0 ? step_ps : first_ps[job];
+            drift[job] = fabs((double)(step_ps - first_ps[job])) / (double)MAX(step_ps, 1);
         }
         if (!steps_moved(replay, pass->timing, steps_ps)) {
             break;
@@ -157,7 +166,9 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     }
     g_autoptr(Campaign) campaign = campaign_new(analytic->roster, analytic->classes, error);
     g_auto(Pass) pass = {0};
-    if (campaign == NULL || !settle_moments(campaign, analytic, ideal, &budget, &pass, error)) {
+    g_autofree double *drift = g_new0(double, replay->job_count);
+    if (campaign == NULL ||
+        !settle_moments(campaign, analytic, ideal, &budget, &pass, drift, error)) {
         return false;
     }
     const guint sightings = campaign->sightings->len;
@@ -171,7 +182,7 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     g_autofree double *step_errors = g_new(double, replay->job_count);
     bool doubtful = false;
     for (uint32_t job = 0; job < replay->job_count; job++) {
-        step_errors[job] = step_error(campaign, paces, job);
+        step_errors[job] = hypot(step_error(campaign, paces, job), DRIFT_ERROR * drift[job]);
         doubtful |= step_errors[job] > DOUBTFUL_STEP;
     }
     if (doubtful &&
