@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* DCQCN marks every packet from this much queueing on: 800 kB at 400 Gb/s. */
+/* DCQCN marks every packet from this much queueing on: 800 kB at 400 Gb/s. On slower links it takes
+ * as many bytes, since the queues that chance builds in a healthy fabric are as many packets. */
+#define DCQCN_MARK_ALL_BYTES 800e3
 #define DCQCN_MARK_ALL_PS (16 * PS_PER_US)
 /* On slow links DCQCN's timers stretch to as many packets as 4 us hold at 400 Gb/s. */
 #define NOTICE_PACKETS 48
@@ -216,8 +218,9 @@ static bool resolve_marking(NetworkConfig *config, const Topology *topology, Sim
     const CongestionControl *control = network_config_control(config);
     /* A control that hears of marks only now and then needs a deep queue to average over. */
     const bool deep = control->reads_marks && !control->needs_acks;
-    double max_bytes = (deep ? (double)DCQCN_MARK_ALL_PS : 0.8 * (double)round_trip_ps) *
-                       link_bytes_per_ps(topology);
+    const double rate = link_bytes_per_ps(topology);
+    double max_bytes = deep ? MAX((double)DCQCN_MARK_ALL_PS * rate, DCQCN_MARK_ALL_BYTES)
+                            : 0.8 * (double)round_trip_ps * rate;
     if (config->flow_control == FLOW_CONTROL_LOSSY) {
         max_bytes = MIN(max_bytes, 0.8 * (double)config->buffer_bytes / config->traffic_classes);
     }

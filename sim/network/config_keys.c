@@ -68,8 +68,8 @@ static const Param params[] = {
     {"network.ecn.min_bytes", PARAM_BYTES, FIELD(ecn.min_bytes), "auto", 0, 1e12, NULL,
      "The queue at which marking starts; auto is a quarter of max_bytes."},
     {"network.ecn.max_bytes", PARAM_BYTES, FIELD(ecn.max_bytes), "auto", 0, 1e12, NULL,
-     "The queue from which every packet is marked; auto is 800 kB at 400 Gb/s for dcqcn, else 0.8 "
-     "of a round trip, and at most 0.8 of a lossy buffer."},
+     "The queue from which every packet is marked; auto is 800 kB for dcqcn (more above 400 Gb/s), "
+     "else 0.8 of a round trip, and at most 0.8 of a lossy buffer."},
     {"network.ecn.max_probability", PARAM_REAL, FIELD(ecn.max_probability), "auto", 0, 1, NULL,
      "The share marked just below max_bytes; auto is 0.01 for dcqcn, else 1."},
     {"network.pfc.alpha", PARAM_REAL, FIELD(pfc.alpha), "0.125", 1e-4, 64, NULL,

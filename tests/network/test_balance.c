@@ -69,12 +69,14 @@ static void test_permutation(void)
 
 static void test_dcqcn_spares_a_healthy_fabric(void)
 {
-    g_autoptr(Rig) with = rig_new("hosts=54 radix=6");
-    g_autoptr(Rig) without = rig_new("hosts=54 radix=6 congestion=none");
-    rig_permutation(with, 16 * MIB);
-    rig_permutation(without, 16 * MIB);
-    assert_near((double)rig_run(with), (double)rig_run(without), 0.04);
-    assert_near(rig_mean_share(with), rig_mean_share(without), 0.01);
+    for (int gbps = 25; gbps <= 1600; gbps *= 4) {
+        g_autoptr(Rig) with = rig_new("hosts=54 radix=6 link_gbps=%d", gbps);
+        g_autoptr(Rig) without = rig_new("hosts=54 radix=6 congestion=none link_gbps=%d", gbps);
+        rig_permutation(with, 16 * MIB);
+        rig_permutation(without, 16 * MIB);
+        assert_near((double)rig_run(with), (double)rig_run(without), 0.04);
+        assert_near(rig_mean_share(with), rig_mean_share(without), 0.01);
+    }
 }
 
 static double shift_share(const char *fabric, uint32_t shift, const char *keys, double *detoured)
