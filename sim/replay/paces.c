@@ -232,10 +232,10 @@ double paces_luck(const Paces *paces, uint32_t group, uint32_t action, Company c
 {
     const Pool *pool =
         keymap_get(paces->pools, situation_key(paces->roster, group, action, company));
-    const double deviation = pool != NULL ? chance_of(pool) : 0;
-    if (deviation == 0) {
+    if (pool == NULL || chance_of(pool) == 0) {
         return 1;
     }
+    const double deviation = chance_of(pool);
     const double spread = deviation / fmax(mean_of(&pool->all) - 1, deviation);
     const double variance = log1p(spread * spread);
     Random random = random_stream(paces->roster->replay->network.seed, "luck",
