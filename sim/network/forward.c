@@ -103,9 +103,10 @@ ALWAYS_INLINE Link *fan_start(const Network *network, const Fan *fan, uint32_t a
                            (packet->exit & fan->exit_mask)];
 }
 
-/* Adaptive routing draws two different minimal candidates, if there are two. */
-ALWAYS_INLINE void pick_all(Partition *partition, const Event *packet, const Event *end,
-                            Pick *restrict pick, bool adaptive)
+/* Adaptive routing draws two different minimal candidates, if there are two. Returns the end of the
+ * picks. */
+ALWAYS_INLINE const Pick *pick_all(Partition *partition, const Event *packet, const Event *end,
+                                   Pick *restrict pick, bool adaptive)
 {
     const Network *network = partition->network;
     uint64_t random = partition->random;
@@ -129,6 +130,7 @@ ALWAYS_INLINE void pick_all(Partition *partition, const Event *packet, const Eve
         __builtin_prefetch(pick->link);
     }
     partition->random = random;
+    return pick;
 }
 
 static void look_further(Partition *partition, Event *packet, Pick *pick, SimTime now_ps)
@@ -165,9 +167,9 @@ ALWAYS_INLINE void forward(Partition *partition, Event *first, const Event *end,
 {
     const Network *network = partition->network;
     Pick picks[BLOCK_EVENTS];
-    pick_all(partition, first, end, picks, adaptive);
-    Pick *pick = picks;
-    for (Event *packet = first; packet < end; packet++, pick++) {
+    const Pick *picks_end = pick_all(partition, first, end, picks, adaptive);
+    Event *packet = first;
+    for (Pick *pick = picks; pick < picks_end; pick++, packet++) {
         const SimTime now_ps = event_time_ps(packet, slot_ps);
         if (adaptive) {
             choose(partition, packet, pick, now_ps);
@@ -204,7 +206,7 @@ ALWAYS_INLINE void forward(Partition *partition, Event *first, const Event *end,
     }
     partition->worker->counters.switch_hops += end - first;
     const uint32_t sampled = partition_random(partition, QUEUE_SAMPLING);
-    if (sampled < end - first) {
+    if (picks + sampled < picks_end) {
         sample_queue(partition, picks[sampled].link, picks[sampled].wait_ps);
     }
 }

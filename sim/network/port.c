@@ -138,8 +138,8 @@ ALWAYS_INLINE Egress egress_of(Partition *partition, uint32_t port, bool plain)
 
 /* The packet leaves its input's buffer now, and the link when its turn comes. Each traffic class is
  * marked by its own queue, in which `queued_bytes` are the packet's. */
-ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *packet, uint8_t state,
-                          uint32_t queued_bytes, SimTime now_ps)
+ALWAYS_INLINE void depart(const Egress *egress, uint32_t channel, const Event *packet,
+                          uint8_t state, uint32_t queued_bytes, SimTime now_ps)
 {
     Partition *partition = egress->partition;
     const Network *network = egress->network;
@@ -252,7 +252,8 @@ HOT_LOOP static void serve(Partition *partition, uint32_t port, SimTime now_ps)
     }
 }
 
-static void lose(Partition *partition, Link *link, const Event *packet, uint8_t state, SimTime now_ps)
+static void lose(Partition *partition, Link *link, const Event *packet, uint8_t state,
+                 SimTime now_ps)
 {
     const Network *network = partition->network;
     if (network->config.trimming) {
@@ -306,16 +307,18 @@ G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t ch
     if (link->arrival == EVENT_AT_HOST) {
         output->credits = INT32_MAX; /* a host takes all that its link brings */
     }
-    if (network->config.flow_control == FLOW_CONTROL_LOSSY &&
-        overflows(network, channel, packet, queue_bytes(link, now_ps))) {
+    const bool waits = link->waiting_ps > 0 || link->free_ps - now_ps > link->ahead_ps ||
+                       output->credits < packet->bytes;
+    const bool lost =
+        network->config.flow_control == FLOW_CONTROL_LOSSY
+            ? overflows(network, channel, packet, queue_bytes(link, now_ps))
+            : waits && network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps);
+    if (lost) {
         lose(partition, link, packet, state, now_ps);
-    } else if (link->waiting_ps == 0 && link->free_ps - now_ps <= link->ahead_ps &&
-               output->credits >= packet->bytes) {
-        depart_at_once(partition, channel, packet, state, now_ps);
-    } else if (network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps)) {
-        lose(partition, link, packet, state, now_ps);
-    } else {
+    } else if (waits) {
         enqueue(partition, link, channel, packet, state, now_ps);
+    } else {
+        depart_at_once(partition, channel, packet, state, now_ps);
     }
 }
 
