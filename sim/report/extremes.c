@@ -7,6 +7,8 @@
 
 /* More ties than this are counted, not named. */
 #define TIES_NAMED_MAX 3
+/* Values that tie are called alike only if they are also within this share of each other. */
+#define CLOSE 0.02
 
 typedef struct {
     char *place;
@@ -37,6 +39,12 @@ static bool tie(const Reading *a, const Reading *b)
     return difference_sign_beyond(gap, STEP_NEGLIGIBLE * fabs(a->estimate.value)) == 0;
 }
 
+static NumberText estimate_text(const Reading *reading)
+{
+    const Difference estimate = reading->estimate;
+    return interval_text(estimate.value, estimate.error > 0 ? estimate.error : NAN);
+}
+
 /* Returns how many others tie with it. */
 static guint append_end(GString *text, const Readings *readings, const Reading *end)
 {
@@ -51,11 +59,8 @@ static guint append_end(GString *text, const Readings *readings, const Reading *
     if (ties > TIES_NAMED_MAX) {
         g_string_printf(names, "%u others", ties);
     }
-    const Difference estimate = end->estimate;
-    g_string_append_printf(
-        text, "%s (%s%s%s)",
-        interval_text(estimate.value, estimate.error > 0 ? estimate.error : NAN).text, end->place,
-        ties > 0 ? "; tied with " : "", names->str);
+    g_string_append_printf(text, "%s (%s%s%s)", estimate_text(end).text, end->place,
+                           ties > 0 ? "; tied with " : "", names->str);
     return ties;
 }
 
@@ -76,9 +81,15 @@ char *readings_sentence(const Readings *readings, const char *subject)
     guint ties = append_end(text, readings, least);
     g_string_append(text, ", and most ");
     ties += append_end(text, readings, most);
-    if (ties == 2 * (readings->len - 1)) {
+    const bool all_tie = ties == 2 * (readings->len - 1);
+    if (all_tie &&
+        most->estimate.value - least->estimate.value <= CLOSE * fabs(most->estimate.value)) {
         g_string_printf(text, "%s: all %u tie, at about %s", subject, readings->len,
                         number_text((least->estimate.value + most->estimate.value) / 2).text);
+    } else if (all_tie) {
+        g_string_printf(
+            text, "%s: from %s (%s) to %s (%s), but the errors are too wide to rank them", subject,
+            estimate_text(least).text, least->place, estimate_text(most).text, most->place);
     }
     return g_string_free(g_string_append_c(text, '.'), false);
 }

@@ -10,6 +10,9 @@
 
 #include <math.h>
 
+/* As a share of the step time. */
+#define WIDE_ERROR 0.05
+
 static bool check_results(const Dataset *results, GError **error)
 {
     for (guint i = 0; i < results->columns->len; i++) {
@@ -83,11 +86,28 @@ static void pick_training(Report *report)
     }
 }
 
-static bool add_chart(Report *report, const cJSON *chart, GError **error)
+static void warn_of_wide_errors(Report *report)
+{
+    guint wide = 0;
+    for (guint i = 0; i < report->runs->rows->len; i++) {
+        const Row *row = report->runs->rows->pdata[i];
+        wide += measure_error(row, "step_time_s") > WIDE_ERROR * row_number(row, "step_time_s");
+    }
+    if (wide > 0) {
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup_printf("The step time of %u run%s is uncertain by more than %g%%, so a tie "
+                            "with one says little. A larger sampling.packets narrows that.",
+                            wide, wide == 1 ? "" : "s", 100 * WIDE_ERROR));
+    }
+}
+
+/* `findings` gets what the chart shows. */
+static bool add_chart(Report *report, const cJSON *chart, GPtrArray *findings, GError **error)
 {
     g_autoptr(Figure) figure =
         chart_figure(chart, chart_shows_seeds(chart) ? report->runs : report->results,
-                     report->directory, report->findings, error);
+                     report->directory, findings, error);
     if (figure == NULL) {
         return false;
     }
@@ -116,7 +136,7 @@ static bool add_described_figures(Report *report, const char *path, GError **err
     const cJSON *chart = NULL;
     cJSON_ArrayForEach(chart, charts)
     {
-        if (!add_chart(report, chart, error)) {
+        if (!add_chart(report, chart, report->findings, error)) {
             g_prefix_error(error, "%s: ", path);
             return false;
         }
@@ -125,12 +145,12 @@ static bool add_described_figures(Report *report, const char *path, GError **err
 }
 
 static bool add_figure_by(Report *report, const char *key, const char *measure, const char *series,
-                          GError **error)
+                          GPtrArray *findings, GError **error)
 {
     g_autoptr(cJSON) chart =
         chart_by_key(report->results, key,
                      measure != NULL ? measure : measure_main(report->results->rows), series);
-    return add_chart(report, chart, error);
+    return add_chart(report, chart, findings, error);
 }
 
 /* One figure for each swept key that was not asked for, and the standard ones of training runs.
@@ -141,14 +161,19 @@ static bool add_usual_figures(Report *report, const ReportRequest *request, GErr
     if (topologies->len > 1) {
         study_figures(report->training, report->figures);
     }
+    g_autoptr(Texts) all_topologies = rows_values(report->results->rows, "topology");
     g_autoptr(Texts) keys = swept_keys(report->results);
     if (keys->len == 0 && topologies->len == 0 && request->by == NULL) {
         g_ptr_array_add(keys, "name");
     }
+    g_autoptr(GPtrArray) unsaid = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < keys->len; i++) {
+        /* On one topology the first two keys are each other's series: the same points twice. */
+        const bool mirrors = i == 1 && all_topologies->len == 1;
         const bool asked = request->by != NULL &&
                            text_find_name((const char *const *)request->by, keys->pdata[i]) >= 0;
-        if (!asked && !add_figure_by(report, keys->pdata[i], NULL, NULL, error)) {
+        if (!asked && !add_figure_by(report, keys->pdata[i], NULL, NULL,
+                                     mirrors ? unsaid : report->findings, error)) {
             return false;
         }
     }
@@ -168,7 +193,8 @@ static bool add_figures(Report *report, const ReportRequest *request, GError **e
         return false;
     }
     for (char **key = request->by; key != NULL && *key != NULL; key++) {
-        if (!add_figure_by(report, *key, request->measure, request->series, error)) {
+        if (!add_figure_by(report, *key, request->measure, request->series, report->findings,
+                           error)) {
             return false;
         }
     }
@@ -190,6 +216,7 @@ Report *report_new(const ReportRequest *request, GError **error)
     }
     report->results = dataset_fold_seeds(report->runs);
     pick_training(report);
+    warn_of_wide_errors(report);
     if (report->training->len > 0) {
         findings_of_training(report->training, report->findings);
     }

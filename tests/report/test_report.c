@@ -106,6 +106,13 @@ static void test_findings_are_honest_about_ties(void)
     assert_contains(mixed,
                     "With load 2, overhead in points above that of Fat tree: HyperX +10.0 ± 1.0");
 
+    g_autoptr(Report) wide =
+        read_report(test_file("ties/results.csv", TIES_HEADER
+                              "a,1,fat-tree,1,run,1,0.2,0\nb,2,fat-tree,2,run,1.5,0.5,0.2\n"));
+    g_autofree char *unranked = joined(wide->findings);
+    assert_contains(wide->warnings->pdata[0], "1 run is uncertain by more than 5%");
+    assert_contains(unranked, "1.50 ± 0.60 (Fat tree at load 2), but the errors are too wide");
+
     g_autofree char *flows =
         findings_of("name,routing,kind,fct_max_us,fct_max_us_ci95\n"
                     "a,ecmp,flows,20,1\nb,spray,flows,10.5,1\nc,reps,flows,10,1\n");
@@ -307,7 +314,7 @@ static void test_a_figure_for_each_swept_key(void)
     g_assert_cmpstr(series_of(report, 0, 0, 1)->label, ==, "failed 0.1");
     assert_near(series_point(series_of(report, 0, 0, 1), 1)->y, 36, 1e-12);
     g_autofree char *findings = joined(report->findings);
-    assert_contains(findings, "most 40 (spray at failed 0)");
+    assert_contains(findings, "most 40 (failed 0 at spray)");
 }
 
 static void test_refusals(void)
