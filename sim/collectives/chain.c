@@ -18,14 +18,13 @@ typedef struct {
 static void extend(const Schedule *schedule, const Edge *edge, uint32_t from, uint32_t to,
                    uint32_t lane, EdgeHandle *last)
 {
+    const EdgeHandle nearer_root = *last;
     if (schedule->collective->kind == COLLECTIVE_BROADCAST) {
-        const EdgeHandle added = edge_add(schedule, edge, from, to, lane);
-        edge_depend(schedule, *last, added, 0);
-        *last = added;
+        *last = edge_add(schedule, edge, from, to, lane);
+        edge_depend(schedule, nearer_root, *last, 0);
     } else {
-        const EdgeHandle added = edge_add(schedule, edge, to, from, lane);
-        edge_depend(schedule, added, *last, 0);
-        *last = added;
+        *last = edge_add(schedule, edge, to, from, lane);
+        edge_depend(schedule, *last, nearer_root, 0);
     }
 }
 

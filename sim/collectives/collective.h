@@ -49,7 +49,7 @@ typedef struct {
     /* A ring that waits for latency sends in bursts this far apart, so a probe must span several.
      * 0 if it sends without a break. */
     SimTime burst_period_ps;
-    AlgorithmKind algorithm;
+    AlgorithmKind algorithm; /* a broadcast or reduce reports the ring that it cuts open */
     ProtocolKind protocol;
 } CollectiveCost;
 

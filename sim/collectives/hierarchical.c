@@ -38,4 +38,5 @@ static Fit fit(const Schedule *schedule)
     return wanted && schedule_spans_domains(schedule) ? ring_algorithm.fit(schedule) : FIT_NEVER;
 }
 
-const Algorithm hierarchical_algorithm = {.kind = ALGORITHM_HIERARCHICAL, .fit = fit, .build = build};
+const Algorithm hierarchical_algorithm = {
+    .kind = ALGORITHM_HIERARCHICAL, .fit = fit, .build = build};

@@ -70,10 +70,10 @@ static Fit fit(const Schedule *schedule)
         schedule->protocol->kind != PROTOCOL_SIMPLE || !nvls_available(schedule)) {
         return FIT_NEVER;
     }
-    const bool usual =
-        layout->smallest_domain >= FEWEST_AUTOMATIC &&
-        (layout->domain_count == 1 || layout->largest_domain <= SERVER_GPUS);
+    const bool usual = layout->smallest_domain >= FEWEST_AUTOMATIC &&
+                       (layout->domain_count == 1 || layout->largest_domain <= SERVER_GPUS);
     return usual ? FIT_AUTOMATIC : FIT_ON_REQUEST;
 }
 
-const Algorithm nvls_algorithm = {.kind = ALGORITHM_NVLS, .fit = fit, .build = build, .ramps = ramps};
+const Algorithm nvls_algorithm = {
+    .kind = ALGORITHM_NVLS, .fit = fit, .build = build, .ramps = ramps};

@@ -8,8 +8,7 @@
 #define LARGEST_LL_BYTES (16 * KIB)
 /* NCCL's chunk on NVLink; it keeps a long message from holding the link. */
 #define NVLINK_CHUNK_BYTES (512.0 * KIB)
-/* Within one domain, NCCL gives a peer more than its share of the channels only at this much each.
- */
+/* In one domain, NCCL gives a peer more than its share of the channels only at this much each. */
 #define BYTES_PER_ADDED_CHANNEL (16.0 * MIB)
 
 Fit send_fit(const Schedule *schedule, double peer_bytes)
@@ -142,8 +141,10 @@ static CollectiveCost build(const Schedule *schedule)
         send_edge(schedule, PATH_SCALE_UP, 1, bytes,
                   fmin(schedule_link_bytes_per_s(schedule, PATH_SCALE_UP),
                        send_peer_bytes_per_s(schedule, (double)schedule->tuned_bytes)));
+    const Channels channels =
+        schedule_channels(schedule, protocol_of(PROTOCOL_SIMPLE)->channel_bytes);
     Edge fabric =
-        send_edge(schedule, PATH_FABRIC, schedule_channels(schedule, 32 * KIB).connections, bytes,
+        send_edge(schedule, PATH_FABRIC, channels.connections, bytes,
                   send_bytes_per_s(schedule, PATH_FABRIC) / MAX(1, census.on_busiest_nic));
     fabric.latency_ps += census.relayed ? nvlink.latency_ps : 0;
     for (uint32_t index = 0; schedule->plan != NULL && index < count; index++) {

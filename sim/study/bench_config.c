@@ -69,7 +69,7 @@ int64_t bench_next_bytes(const BenchConfig *config, int64_t bytes)
     return next <= (double)config->max_bytes ? (int64_t)next : -1;
 }
 
-/* In lower case, with letters and digits alone. */
+/* In lower case, without separators or the "_perf" of nccl-tests' programs. */
 static char *squeeze(const char *name)
 {
     GString *letters = g_string_new(NULL);

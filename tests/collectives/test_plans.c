@@ -33,7 +33,8 @@ static Traffic traffic_of(const Rig *rig, const Collective *collective)
         } else {
             const uint32_t nics = (uint32_t)server->nics;
             traffic.fabric_transfers++;
-            traffic.between_rails += transfer->source % nics != transfer->destination % nics ? bytes : 0;
+            traffic.between_rails +=
+                transfer->source % nics != transfer->destination % nics ? bytes : 0;
         }
     }
     return traffic;
@@ -61,11 +62,13 @@ static void test_each_member_of_a_ring_sends_what_it_receives(void)
     g_assert_cmpfloat(traffic.between_rails, ==, 0);
 }
 
-/* Whatever the shape, each of n - 1 members gets the buffer once, and an all-reduce does that twice. */
+/* Whatever the shape, each of n - 1 members gets the buffer once, and an all-reduce does that
+ * twice. */
 static void test_all_bytes_are_moved_once(void)
 {
-    static const char *const shapes[] = {"world_size=7", "world_size=27", "world_size=40 node.nics=4",
-                                         "world_size=80 node.gpu=gb200", "world_size=11 node.gpus=1"};
+    static const char *const shapes[] = {
+        "world_size=7", "world_size=27", "world_size=40 node.nics=4",
+        "world_size=80 node.gpu=gb200", "world_size=11 node.gpus=1"};
     static const struct {
         CollectiveKind kind;
         const char *algorithm;
@@ -106,11 +109,13 @@ static void test_no_node_of_a_double_tree_sends_more_than_twice_the_buffer(void)
 {
     for (int nodes = 2; nodes <= 33; nodes++) {
         g_autofree char *keys = g_strdup_printf(
-            "world_size=%d node.gpus=1 collectives.algorithm=tree collectives.protocol=simple", nodes);
+            "world_size=%d node.gpus=1 collectives.algorithm=tree collectives.protocol=simple",
+            nodes);
         const Traffic traffic = traffic_with(keys, COLLECTIVE_ALL_REDUCE);
         for (int host = 0; host < nodes; host++) {
             g_assert_cmpfloat(traffic.sent[PATH_FABRIC][host], <, 2.001 * (double)GIB);
-            g_assert_cmpfloat(traffic.sent[PATH_FABRIC][host], ==, traffic.received[PATH_FABRIC][host]);
+            g_assert_cmpfloat(traffic.sent[PATH_FABRIC][host], ==,
+                              traffic.received[PATH_FABRIC][host]);
         }
     }
 }
@@ -145,8 +150,8 @@ static void test_pxn_keeps_to_the_rails_and_aggregates(void)
     assert_near(relayed.sent[PATH_SCALE_UP][5], 7.0 / 8 * (double)GIB, 1e-6);
 
     g_assert_cmpfloat(traffic_with(off, COLLECTIVE_SHIFT).between_rails, >, 0);
-    g_assert_cmpfloat(traffic_with("world_size=32 network.rails=true", COLLECTIVE_SHIFT).between_rails,
-                      ==, 0);
+    g_assert_cmpfloat(
+        traffic_with("world_size=32 network.rails=true", COLLECTIVE_SHIFT).between_rails, ==, 0);
 }
 
 static void test_queue_pairs_have_keys_of_their_own(void)
@@ -170,7 +175,8 @@ static void test_rank_order_does_not_add_fabric_traffic(void)
     for (uint32_t member = 0; member < rig.size; member++) {
         rig.gpus[member] = (15 - member) % 2 * 8 + member / 2;
     }
-    g_assert_cmpfloat(traffic_of(&rig, &collective).total[PATH_FABRIC], ==, ordered.total[PATH_FABRIC]);
+    g_assert_cmpfloat(traffic_of(&rig, &collective).total[PATH_FABRIC], ==,
+                      ordered.total[PATH_FABRIC]);
 }
 
 static void test_a_plan_does_not_grow_with_the_size(void)
