@@ -128,7 +128,7 @@ static void add_verdict(GString *out, const cJSON *test)
 {
     /* Nine in ten published measurements lie closer to the prediction than this. */
     const double tolerance =
-        json_number_at(test, "largest.bytes", 0) >= LARGE_COLLECTIVE_BYTES ? 0.15 : 0.35;
+        collective_error_target((int64_t)json_number_at(test, "largest.bytes", 0)).p90;
     const double shortfall = json_number_at(test, "shortfall", 0);
     g_string_append_printf(out,
                            "\n%s\n  At %s it delivers %.1f GB/s of bus bandwidth, and should "

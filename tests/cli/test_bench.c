@@ -56,6 +56,28 @@ static void test_groups_that_share_a_nic_halve_its_rate(void)
     assert_near(row_number(shared, 0, "time_us"), 2 * row_number(own, 0, "time_us"), 0.01);
 }
 
+/* Two pairs, each with one server on either leaf, and one link between a leaf and the spine. */
+static void test_a_neighbour_on_the_same_link_halves_the_rate(void)
+{
+    const char *setup = test_file(
+        "neighbour.json",
+        "{\"world_size\": 2, \"node\": {\"gpus\": 1, \"nic_efficiency\": 1}, \"collectives\": "
+        "{\"send_efficiency\": 1},"
+        " \"placement_servers\": [0, 2],"
+        " \"fidelity\": \"packet\","
+        " \"network\": {\"hosts_per_switch\": 2, \"oversubscription\": 2, \"congestion\": "
+        "\"none\"},"
+        " \"jobs\": {\"other\": {\"model\": \"traffic\", \"world_size\": 2, \"background\": true,"
+        " \"placement_servers\": [1, 3],"
+        " \"traffic\": {\"collective\": \"sendrecv\", \"bytes\": \"1GiB\"}}}}");
+    g_autoptr(cJSON) result = weft_json("bench sendrecv -b 64MiB %s", setup);
+    const double link_us = 64 * 1048576 / (50e3 * 4096 / (4096 + 64));
+    assert_near(row_number(result, 0, "time_us"), 2 * link_us, 0.02);
+    assert_near(row_number(result, 0, "alone_time_us"), link_us, 0.03);
+    assert_near(row_number(result, 0, "slowdown"),
+                row_number(result, 0, "time_us") / row_number(result, 0, "alone_time_us"), 1e-9);
+}
+
 static void test_a_send_goes_from_the_first_rank_to_the_last(void)
 {
     g_autoptr(cJSON) result =
@@ -140,6 +162,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bench/sweep", test_a_sweep_has_each_size);
     g_test_add_func("/bench/again", test_a_result_runs_again_as_a_setup);
     g_test_add_func("/bench/groups", test_groups_that_share_a_nic_halve_its_rate);
+    g_test_add_func("/bench/neighbour", test_a_neighbour_on_the_same_link_halves_the_rate);
     g_test_add_func("/bench/send", test_a_send_goes_from_the_first_rank_to_the_last);
     g_test_add_func("/bench/table", test_the_table_reads_as_a_log);
     g_test_add_func("/bench/plot", test_the_plot_has_each_algorithm_that_can_run);

@@ -195,7 +195,7 @@ static double sample_error(const Calibration *fit, Sample *sample, const gsl_vec
  * row does not rule the fit. Errors count in units of what a median may be. */
 static double robust_residual(const Sample *sample, double error)
 {
-    const double unit = sample->measurement->bytes >= LARGE_COLLECTIVE_BYTES ? 0.05 : 0.15;
+    const double unit = collective_error_target(sample->measurement->bytes).median;
     const double units = log1p(error) / unit;
     return copysign(sqrt(2 * (hypot(1, units) - 1)), units);
 }

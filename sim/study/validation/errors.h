@@ -8,6 +8,19 @@
 /* Collectives from this size up are bound by bandwidth, and are held to tighter bounds. */
 #define LARGE_COLLECTIVE_BYTES (16 * MIB)
 
+/* The absolute errors that predictions aim to stay within. */
+typedef struct {
+    double median;
+    double p90;
+} ErrorTarget;
+
+#define TRAINING_MEDIAN_TARGET 0.06
+
+static inline ErrorTarget collective_error_target(int64_t bytes)
+{
+    return bytes >= LARGE_COLLECTIVE_BYTES ? (ErrorTarget){0.05, 0.15} : (ErrorTarget){0.15, 0.35};
+}
+
 /* What a row that cannot be modelled counts as. */
 #define UNMODELLED_ERROR 1.0
 

@@ -126,9 +126,9 @@ static void add_disagreements(cJSON *result, const Measurements *all)
             g_hash_table_insert(by_setup, g_steal_pointer(&key), row);
             continue;
         }
-        const double bound = all->kind == MEASURED_TRAINING         ? 0.06
-                             : row->bytes >= LARGE_COLLECTIVE_BYTES ? 0.05
-                                                                    : 0.15;
+        const double bound = all->kind == MEASURED_TRAINING
+                                 ? TRAINING_MEDIAN_TARGET
+                                 : collective_error_target(row->bytes).median;
         const double ratio = exp(fabs(log(row->measured_s / first->measured_s)));
         if (ratio > 1 + bound && strcmp(first->name, row->name) != 0) {
             note_disagreement(list, by_pair, first, row, ratio);
