@@ -35,7 +35,7 @@ static const Measure measures[] = {
     {"busbw_GBps", "Bus bandwidth", "GB/s", 1},
     {"fct_min_us", "Fastest completion time", "µs", 1},
     {"goodput_share", "Goodput", "share of a link's", 1},
-    {"nic_utilisation", "Busiest receiver", "share of its link", 1},
+    {"nic_utilisation", "Busiest NIC", "share of its link", 1},
     {"fairness", "Fairness", "Jain index", 1},
     {"victim_share", "Victim's goodput", "share of a link's", 1},
     {"detour_share", "Detours", "% of packets", 100},
@@ -84,7 +84,7 @@ static double sampling_error(const Row *row, const char *column)
 {
     static const char *const in_seconds[] = {"step_time_s", "exposed_comm_s", "fabric_penalty_s",
                                              NULL};
-    static const char *const in_proportion[] = {"tokens_per_s", "mfu", "slowdown", NULL};
+    static const char *const in_proportion[] = {"tokens_per_s", "mfu", NULL};
     const double relative =
         step_relative_error(row_number(row, "overhead"), row_number(row, "overhead_ci95"));
     if (text_find_name(in_seconds, column) >= 0 ||

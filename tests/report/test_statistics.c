@@ -49,6 +49,10 @@ static void test_a_difference_within_the_error_is_a_tie(void)
     g_assert_cmpint(difference_sign(row_difference(rows[0], rows[2], "overhead")), ==, -1);
     /* 1.6 s are certain, so an overhead of 0.203 means a step of 1.6 / 0.797. */
     assert_near(measure_error(rows[0], "step_time_s"), 1.6 / 0.797 - 2, 0.01);
+    /* A slowdown has the errors of two runs, and states them itself. */
+    g_autoptr(Dataset) shared =
+        parse("name,overhead,overhead_ci95,slowdown,slowdown_ci95\na,0.2,0.008,1.5,0.03\n");
+    assert_near(measure_error(shared->rows->pdata[0], "slowdown"), 0.03, 1e-12);
 }
 
 static void test_replicates_fold_into_means(void)
