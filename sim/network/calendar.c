@@ -115,7 +115,7 @@ HOT_LOOP void calendar_receive(Calendar *calendar, Event *list)
             }
             *place = *event;
             *tail = place + 1;
-    __builtin_prefetch(place + CACHE_LINE / sizeof(Event), 1);
+            __builtin_prefetch(place + CACHE_LINE / sizeof(Event), 1);
         }
         block_give(calendar->blocks, block);
     }

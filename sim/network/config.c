@@ -57,7 +57,8 @@ bool network_config_scatters(const NetworkConfig *config)
     return !network_config_hashes_paths(config);
 }
 
-int64_t network_pause_overrun_bytes(const NetworkConfig *config, const Topology *topology)
+/* The most that can reach a switch after it has sent a pause. */
+static int64_t pause_overrun_bytes(const NetworkConfig *config, const Topology *topology)
 {
     double most_bytes = 0;
     for (uint32_t index = 0; index < topology->switch_port_count; index++) {
@@ -73,7 +74,7 @@ bool network_config_loses(const NetworkConfig *config, const Topology *topology)
 {
     return config->flow_control == FLOW_CONTROL_LOSSY ||
            (config->flow_control == FLOW_CONTROL_PFC &&
-            config->pfc.headroom_bytes < network_pause_overrun_bytes(config, topology));
+            config->pfc.headroom_bytes < pause_overrun_bytes(config, topology));
 }
 
 static void settle(int64_t *field, int64_t value)
@@ -130,7 +131,7 @@ static bool resolve_buffers(NetworkConfig *config, const Topology *topology, GEr
     settle(&config->detour_bias_bytes, 8 * wire_bytes(config));
     settle(&config->notify_bytes, 12 * wire_bytes(config));
     settle(&config->pfc.xon_gap_bytes, 8 * wire_bytes(config));
-    settle(&config->pfc.headroom_bytes, network_pause_overrun_bytes(config, topology));
+    settle(&config->pfc.headroom_bytes, pause_overrun_bytes(config, topology));
     const int32_t lanes = config->flow_control == FLOW_CONTROL_CREDIT
                               ? MIN(config->virtual_lanes, (int32_t)topology->lane_count)
                               : 1;

@@ -60,7 +60,6 @@ typedef enum {
 extern const char *const routing_names[];
 extern const char *const detours_names[];
 extern const char *const flow_control_names[];
-extern const char *const recovery_names[];
 extern const char *const congestion_names[];
 
 typedef struct {
@@ -167,9 +166,6 @@ bool network_config_scatters(const NetworkConfig *config);
 
 /* The program's own control, or the one that `congestion` names. */
 const CongestionControl *network_config_control(const NetworkConfig *config);
-
-/* The most that can reach a switch after it has sent a pause. */
-int64_t network_pause_overrun_bytes(const NetworkConfig *config, const Topology *topology);
 
 /* Whether a switch may discard or trim a packet. */
 bool network_config_loses(const NetworkConfig *config, const Topology *topology);

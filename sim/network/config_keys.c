@@ -4,7 +4,7 @@ const char *const routing_names[] = {"ecmp",     "flowlet",  "spray", "reps",
                                      "adaptive", "notified", NULL};
 const char *const detours_names[] = {"minimal", "valiant", "ugal", "progressive", NULL};
 const char *const flow_control_names[] = {"credit", "pfc", "lossy", NULL};
-const char *const recovery_names[] = {"none", "go-back-n", "selective", NULL};
+static const char *const recovery_names[] = {"none", "go-back-n", "selective", NULL};
 
 #define FIELD(name) offsetof(NetworkConfig, name)
 #define MOST_BYTES 1073741824.0

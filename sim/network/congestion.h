@@ -28,9 +28,11 @@ typedef struct {
 } CongestionLimits;
 
 typedef enum {
-    SIGNAL_ACK,    /* only with needs_acks */
-    SIGNAL_NOTICE, /* the receiver saw an ECN mark; only with reads_marks and without needs_acks */
-    SIGNAL_LOSS,   /* the receiver missed a packet, or got it trimmed */
+    SIGNAL_ACK, /* only with needs_acks */
+    /* The receiver saw an ECN mark; only with reads_marks and without needs_acks. A flow gets at
+     * most one in network.dcqcn.cnp_interval_us. */
+    SIGNAL_NOTICE,
+    SIGNAL_LOSS, /* the receiver missed a packet, or got it trimmed */
     SIGNAL_TIMEOUT
 } CongestionSignalKind;
 

@@ -168,6 +168,9 @@ ALWAYS_INLINE void forward(Partition *partition, Event *first, const Event *end,
     const Network *network = partition->network;
     Pick picks[BLOCK_EVENTS];
     const Pick *picks_end = pick_all(partition, first, end, picks, adaptive);
+    for (const Pick *pick = picks; metered && pick < picks_end; pick++) {
+        __builtin_prefetch(&network->meters[pick->link - network->links]);
+    }
     Event *packet = first;
     for (Pick *pick = picks; pick < picks_end; pick++, packet++) {
         const SimTime now_ps = event_time_ps(packet, slot_ps);

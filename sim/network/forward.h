@@ -11,6 +11,7 @@ void forward_prepare(Network *network);
 void forward_learn(Partition *partition);
 
 /* Control packets take minimal routes, by their hash. At most BLOCK_EVENTS at a time. */
-void forward_control(Partition *partition, const Event *const *packets, uint32_t count, SimTime slot_ps);
+void forward_control(Partition *partition, const Event *const *packets, uint32_t count,
+                     SimTime slot_ps);
 
 #endif

@@ -353,5 +353,6 @@ EventRun *nic_loop(const Network *network)
 Link *nic_control_link(const Network *network, uint32_t host, uint32_t other_host, uint16_t entropy)
 {
     uint32_t ports[HOST_PORTS_MAX];
-    return &network->links[ports[entropy % route_first_ports(network->topology, host, other_host, ports)]];
+    return &network->links[ports[entropy %
+                                 route_first_ports(network->topology, host, other_host, ports)]];
 }

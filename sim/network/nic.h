@@ -19,6 +19,7 @@ void nic_wake_at(Partition *partition, uint32_t port, SimTime time_ps);
 EventRun *nic_loop(const Network *network);
 
 /* The link on which a host sends a control packet to another. */
-Link *nic_control_link(const Network *network, uint32_t host, uint32_t other_host, uint16_t entropy);
+Link *nic_control_link(const Network *network, uint32_t host, uint32_t other_host,
+                       uint16_t entropy);
 
 #endif

@@ -64,6 +64,9 @@ bool prefetch_partition(const Partition *partition)
             count += flows[count] != NONE && count + 1 < NICS_MAX;
             continue;
         }
+        if (network->meters != NULL) {
+            prefetch_range(&network->meters[ports.first], &network->meters[ports.end]);
+        }
         if (queues) {
             prefetch_range(&network->queues[ports.first << shift],
                            &network->queues[ports.end << shift]);
@@ -77,17 +80,29 @@ bool prefetch_partition(const Partition *partition)
     return true;
 }
 
-void prefetch_queues(const Network *network, const Event *event, const Event *end)
+static void prefetch_queues(const Network *network, uint32_t port)
 {
     const uint32_t shift = network->rules.channel_shift;
-    for (; event < end; event++) {
-        for (uint32_t own = 0; event->kind == EVENT_PORT_WAKE && own < 1U << shift; own++) {
-            const Queue *queue = &network->queues[(event->channel << shift) + own];
-            if (queue->head != NULL) {
-                const Block *block = block_before(queue->head + 1);
-                __builtin_prefetch(block);
-                prefetch_range(queue->head, block + 1);
-            }
+    for (uint32_t own = 0; own < 1U << shift; own++) {
+        const Queue *queue = &network->queues[(port << shift) + own];
+        if (queue->head != NULL) {
+            const Block *block = block_before(queue->head + 1);
+            __builtin_prefetch(block);
+            prefetch_range(queue->head, block + 1);
+        }
+    }
+}
+
+void prefetch_others(const Network *network, const Event *const *events, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const Event *event = events[i];
+        if (event->kind == EVENT_ACK) {
+            const QueuePair *pair = network->flows.senders[event->flow].queue_pair;
+            __builtin_prefetch(&network->flows.ledgers[event->flow]);
+            prefetch_range(pair, (const char *)(pair + 1) + network->control.state_bytes);
+        } else if (event->kind == EVENT_PORT_WAKE) {
+            prefetch_queues(network, event->channel);
         }
     }
 }

@@ -9,8 +9,9 @@
  * returns whether it was. */
 bool prefetch_partition(const Partition *partition);
 
-/* Fetches the packets that the ports which these events wake will send first. */
-void prefetch_queues(const Network *network, const Event *event, const Event *end);
+/* For events of LIST_OTHER: the queues of a port that wakes, and the state of an acknowledged flow.
+ */
+void prefetch_others(const Network *network, const Event *const *events, uint32_t count);
 
 ALWAYS_INLINE void prefetch_block(const Block *block)
 {

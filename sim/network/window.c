@@ -48,15 +48,15 @@ static void run_others(Partition *partition, Event *event, const Event *end, Sim
     const Event *others[BLOCK_EVENTS];
     uint32_t passing_count = 0;
     uint32_t other_count = 0;
-    if (partition->cold) {
-        prefetch_queues(network, event, end);
-    }
     for (; event < end; event++) {
         const uint32_t passes = (event->kind >= EVENT_ACK) & (event->channel < switch_channels);
         passing[passing_count] = event;
         others[other_count] = event;
         passing_count += passes;
         other_count += 1 - passes;
+    }
+    if (partition->cold && other_count > 0) {
+        prefetch_others(network, others, other_count);
     }
     if (passing_count > 0) {
         forward_control(partition, passing, passing_count, slot_ps);
