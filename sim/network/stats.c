@@ -58,7 +58,8 @@ double network_stats_utilisation(const NetworkStats *stats, uint32_t port, SimTi
     if (port >= stats->port_count || duration_ps <= 0) {
         return 0;
     }
-    return stats->busy_ps[port] / (double)duration_ps;
+    /* The engine stops up to a window after the last flow, and a port may be sending until then. */
+    return fmin(stats->busy_ps[port] / (double)duration_ps, 1);
 }
 
 TierUtilisation network_stats_tier(const NetworkStats *stats, const Topology *topology,

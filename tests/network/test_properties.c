@@ -15,8 +15,7 @@ static void check_speed_limits(const Rig *rig)
         g_assert_true(job->bytes == 0 || (double)(job->end_ps - job->start_ps) >= least_ps);
     }
     for (uint32_t port = 0; port < topology->port_count; port++) {
-        const double share =
-            network_stats_utilisation(rig->stats, port, network_now_ps(rig->network));
+        const double share = rig->stats->busy_ps[port] / (double)network_now_ps(rig->network);
         g_assert_cmpfloat(share, <=, topology->ports[port].failed ? 0 : 1);
     }
 }

@@ -207,6 +207,7 @@ static void test_measures(void)
     const NetworkStats *stats = rig->stats;
     const uint32_t port = rig->topology->hosts[0].first_port;
     g_assert_cmpfloat(stats->busy_ps[port], ==, wire_ps(8 * MIB));
+    g_assert_cmpfloat(network_stats_utilisation(stats, port, end_ps - PS_PER_US), ==, 1);
     uint32_t hottest[4];
     g_assert_cmpuint(network_stats_hottest(stats, 4, hottest), ==, 2);
     assert_near(network_stats_tier(stats, rig->topology, TIER_HOST, end_ps).mean, 0.25, 0.01);
