@@ -93,13 +93,13 @@ static void count_member_classes(const Roster *roster, Classes *classes)
 {
     Numbering seen = numbering_new(classes->ranks.count);
     classes->member_counts = g_new0(uint32_t, classes->groups.count + 1);
-    for (uint32_t class = 0; class < classes->groups.count; class ++) {
-        const uint32_t group = classes->groups.first[class];
+    for (uint32_t number = 0; number < classes->groups.count; number++) {
+        const uint32_t group = classes->groups.first[number];
         numbering_restart(&seen);
         for (uint32_t at = 0; at < roster_comm_of_group(roster, group)->source->group_size; at++) {
             numbering_get(&seen, classes->ranks.class_of[roster_member(roster, group, at)]);
         }
-        classes->member_counts[class] = seen.count;
+        classes->member_counts[number] = seen.count;
     }
     numbering_clear(&seen);
 }

@@ -160,9 +160,9 @@ static bool *find_vanishing(const Roster *roster, const Classes *classes)
     for (uint32_t comm = 0; classes != NULL && comm < roster->comm_count; comm++) {
         vanishes[comm] = true;
     }
-    for (uint32_t class = 0; classes != NULL && class < classes->groups.count; class ++) {
-        vanishes[roster->groups[classes->groups.first[class]].comm] &=
-            classes->member_counts[class] == 1;
+    for (uint32_t number = 0; classes != NULL && number < classes->groups.count; number++) {
+        vanishes[roster->groups[classes->groups.first[number]].comm] &=
+            classes->member_counts[number] == 1;
     }
     return vanishes;
 }

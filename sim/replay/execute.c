@@ -44,8 +44,8 @@ static void timelines_init(Timelines *all, const Execution *execution)
 {
     const Classes *classes = execution->classes;
     *all = (Timelines){.execution = execution, .roster = execution->roster, .classes = classes};
-    for (uint32_t class = 0; class < classes->ranks.count; class ++) {
-        all->stream_count += program_of(all->roster, classes->ranks.first[class])->stream_count;
+    for (uint32_t number = 0; number < classes->ranks.count; number++) {
+        all->stream_count += program_of(all->roster, classes->ranks.first[number])->stream_count;
     }
     all->agenda = agenda_new(classes->groups.count + all->stream_count);
     if (!execution->free_communication) {
@@ -55,8 +55,8 @@ static void timelines_init(Timelines *all, const Execution *execution)
     all->timelines = g_new0(Timeline, classes->ranks.count + 1);
     all->streams = g_new0(Stream, all->stream_count + 1);
     all->meetings = g_new0(Meeting, classes->groups.count + 1);
-    for (uint32_t class = 0; class < classes->groups.count; class ++) {
-        all->meetings[class].member_count = classes->member_counts[class];
+    for (uint32_t number = 0; number < classes->groups.count; number++) {
+        all->meetings[number].member_count = classes->member_counts[number];
     }
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         all->durations[dimension] = durations_new();
@@ -65,9 +65,9 @@ static void timelines_init(Timelines *all, const Execution *execution)
     all->timing->jobs = g_new0(JobTiming, all->roster->replay->job_count);
     g_autoptr(GHashTable) programs_seen = keymap_new(NULL);
     Stream *streams = all->streams;
-    for (uint32_t class = 0; class < classes->ranks.count; class ++) {
-        build_timeline(all, class, streams, programs_seen);
-        streams += all->timelines[class].stream_count;
+    for (uint32_t number = 0; number < classes->ranks.count; number++) {
+        build_timeline(all, number, streams, programs_seen);
+        streams += all->timelines[number].stream_count;
     }
 }
 
@@ -76,8 +76,8 @@ static void timelines_clear(Timelines *all)
     for (uint32_t index = 0; index < all->stream_count; index++) {
         g_free(all->streams[index].frames);
     }
-    for (uint32_t class = 0; class < all->classes->ranks.count; class ++) {
-        g_free(all->timelines[class].events);
+    for (uint32_t number = 0; number < all->classes->ranks.count; number++) {
+        g_free(all->timelines[number].events);
     }
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         durations_free(all->durations[dimension]);
@@ -139,10 +139,10 @@ static void sum_up(Timelines *all)
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         all->timing->collective_times[dimension] = durations_summarise(all->durations[dimension]);
     }
-    for (uint32_t class = 0; class < all->classes->ranks.count; class ++) {
-        const Timeline *timeline = &all->timelines[class];
+    for (uint32_t number = 0; number < all->classes->ranks.count; number++) {
+        const Timeline *timeline = &all->timelines[number];
         all->timing->jobs[timeline->job].compute_ps +=
-            (double)timeline->busy_ps * all->classes->ranks.size[class] /
+            (double)timeline->busy_ps * all->classes->ranks.size[number] /
             all->roster->replay->jobs[timeline->job].trace->rank_count;
     }
 }

@@ -1,9 +1,9 @@
 /* What `sampled` has learnt: the "excess" of each band in each situation, which is its duration in
  * the packet engine over that which sharing NICs alone would give.
  *
- * The samples of one situation, over all
- * bands, make a pool. A band's estimate leans on the pool as far as its own samples scatter from
- * moment to moment, so that chance does not pass for a slow band that all others then wait for. */
+ * The samples of one situation, over all bands, make a pool. A band's estimate leans on the pool as
+ * far as its own samples scatter from moment to moment, so that chance does not pass for a slow
+ * band that all others then wait for. */
 #ifndef WEFT_REPLAY_PACES_H
 #define WEFT_REPLAY_PACES_H
 
@@ -32,7 +32,8 @@ double paces_excess(const Paces *paces, uint32_t group, uint32_t action, Company
 
 /* A factor, 1 on average, on what the fabric adds to one instance of a send. Its spread is that of
  * the band's samples: with none, pipelines that collide would stay in lockstep, where real ones
- * drift apart. `instance` numbers the group's instances. */
+ * drift apart. Bands that were never seen share a class, and so their luck. `instance` numbers the
+ * group's instances. */
 double paces_luck(const Paces *paces, uint32_t group, uint32_t action, Company company,
                   uint64_t instance);
 

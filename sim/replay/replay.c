@@ -66,6 +66,7 @@ static JobOutcome account(const JobTiming *timing, const JobTiming *ideal, const
                       .fabric_penalty_ps = timing->step_ps - ideal->step_ps};
     /* overhead = 1 - free step / step, and only the step is uncertain. */
     job.overhead_ci95 = step_error * (double)instant->step_ps / (double)MAX(timing->step_ps, 1);
+    job.step_ci95_ps = time_round(step_error * (double)timing->step_ps);
     share_out(timing, &job);
     return job;
 }

@@ -70,6 +70,7 @@ typedef struct {
     SimTime exposed_ps[DIMENSION_COUNT];
     SimTime fabric_penalty_ps;
     double overhead_ci95;
+    SimTime step_ci95_ps;
 } JobOutcome;
 
 /* How long the collectives of one dimension took, over all groups. */

@@ -272,6 +272,25 @@ static void find_costs(Roster *roster)
     numbering_clear(&domains);
 }
 
+static void find_contention(Roster *roster)
+{
+    for (const RosterRank *rank = roster->ranks; rank < roster->ranks + roster->rank_count;
+         rank++) {
+        const Membership *last = rank->memberships + rank->membership_count;
+        bool overlaps = false;
+        for (const Membership *member = rank->memberships; member < last; member++) {
+            overlaps |=
+                roster->groups[member->group].local && roster->comms[member->comm].background;
+        }
+        for (const Membership *member = rank->memberships; member < last && overlaps; member++) {
+            if (roster->groups[member->group].local) {
+                roster->comms[member->comm].contended = true;
+                roster->comms[member->comm].foldable = false;
+            }
+        }
+    }
+}
+
 Roster *roster_new(const Replay *replay, GError **error)
 {
     g_autoptr(Roster) roster = g_new0(Roster, 1);
@@ -287,6 +306,7 @@ Roster *roster_new(const Replay *replay, GError **error)
     }
     find_memberships(roster);
     find_costs(roster);
+    find_contention(roster);
     return g_steal_pointer(&roster);
 }
 

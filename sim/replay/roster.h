@@ -34,7 +34,8 @@ typedef struct {
     uint32_t first_group;
     GArray *actions; /* Action */
     bool background; /* used from a stream other than the main one */
-    bool foldable;   /* blocking, inside one domain, and alike for all who use it */
+    bool contended; /* inside a domain, it may have to share NVLink with another collective there */
+    bool foldable;  /* blocking, inside one domain, and alike for all who use it */
 } RosterComm;
 
 typedef struct {

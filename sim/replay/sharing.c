@@ -9,7 +9,14 @@
 
 /* Collectives inside a domain and the NVLink legs of those that leave it are separate pools, as
  * they are at packet fidelity. */
-typedef enum { LINK_NIC_OUT, LINK_NIC_IN, LINK_LEG, LINK_LOCAL, LINK_KIND_COUNT } LinkKind;
+typedef enum {
+    LINK_NIC_OUT,
+    LINK_NIC_IN,
+    LINK_LEG,
+    LINK_LOCAL_OUT,
+    LINK_LOCAL_IN,
+    LINK_KIND_COUNT
+} LinkKind;
 
 /* What a group class asks of one link. Several of its groups may be on the same NIC. */
 typedef struct Claim {
@@ -82,6 +89,19 @@ static void claim_nic(Sharing *sharing, GHashTable *index, const RosterRank *ran
     }
 }
 
+static void claim_nvlink(Sharing *sharing, GHashTable *index, uint32_t rank_class,
+                         const Membership *membership)
+{
+    const uint32_t group_class = sharing->classes->groups.class_of[membership->group];
+    const bool local = sharing->roster->groups[membership->group].local;
+    const LinkKind last = local ? LINK_LOCAL_IN : LINK_LEG;
+    for (LinkKind kind = local ? LINK_LOCAL_OUT : LINK_LEG; kind <= last; kind++) {
+        Claim *claim = claim_on(sharing, index, group_class, kind, rank_class);
+        claim->copies = 1;
+        claim->send_copies = (membership->position == 0) == (kind != LINK_LOCAL_IN);
+    }
+}
+
 static void list_claims(Sharing *sharing)
 {
     const Roster *roster = sharing->roster;
@@ -100,11 +120,8 @@ static void list_claims(Sharing *sharing)
             if (first_host && !local) {
                 claim_nic(sharing, index, rank, membership, counted);
             }
-            if (first_rank && (!local || roster->comms[membership->comm].background)) {
-                Claim *claim = claim_on(sharing, index, classes->groups.class_of[membership->group],
-                                        local ? LINK_LOCAL : LINK_LEG, rank_class);
-                claim->copies = 1;
-                claim->send_copies = membership->position == 0;
+            if (first_rank && (!local || roster->comms[membership->comm].contended)) {
+                claim_nvlink(sharing, index, rank_class, membership);
             }
         }
     }
@@ -124,13 +141,13 @@ Sharing *sharing_new(const Roster *roster, const Classes *classes, const Paces *
                          .paces = paces,
                          .agenda = agenda,
                          .spells = spells,
-                         .link_ps_per_byte = {nic, nic, scale_up, scale_up},
+                         .link_ps_per_byte = {nic, nic, scale_up, scale_up, scale_up},
                          .flows = g_new0(Flow, classes->groups.count + 1),
                          .links = g_new0(Claim *, owners * LINK_KIND_COUNT),
                          .stale = g_new(uint32_t, classes->groups.count + 1)};
-    for (uint32_t class = 0; class < classes->groups.count; class ++) {
-        sharing->flows[class].claims = g_ptr_array_new_with_free_func(g_free);
-        sharing->flows[class].comm = roster_comm_of_group(roster, classes->groups.first[class]);
+    for (uint32_t number = 0; number < classes->groups.count; number++) {
+        sharing->flows[number].claims = g_ptr_array_new_with_free_func(g_free);
+        sharing->flows[number].comm = roster_comm_of_group(roster, classes->groups.first[number]);
     }
     list_claims(sharing);
     return sharing;
@@ -138,8 +155,8 @@ Sharing *sharing_new(const Roster *roster, const Classes *classes, const Paces *
 
 void sharing_free(Sharing *sharing)
 {
-    for (uint32_t class = 0; class < sharing->classes->groups.count; class ++) {
-        g_ptr_array_unref(sharing->flows[class].claims);
+    for (uint32_t number = 0; number < sharing->classes->groups.count; number++) {
+        g_ptr_array_unref(sharing->flows[number].claims);
     }
     g_free(sharing->flows);
     g_free(sharing->links);

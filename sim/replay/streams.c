@@ -158,15 +158,19 @@ static void start_collective(Timelines *all, uint32_t group_class, const Instruc
     const CollectiveCost *cost = &all->roster->groups[group].costs[collective->action];
     meeting->start_ps = all->now_ps;
     meeting->fluid = false;
+    const SimTime due_ps = all->now_ps + cost_total_ps(cost);
     for (Stream *stream = meeting->arrivals; stream != NULL; stream = stream->next_at_meeting) {
         if (stream->index > 0) {
             change_background(all, stream->timeline, true);
-            stream->timeline->background_dimension = dimension_of(all, collective);
+            if (due_ps > stream->timeline->background_due_ps) {
+                stream->timeline->background_dimension = dimension_of(all, collective);
+                stream->timeline->background_due_ps = due_ps;
+            }
         }
     }
     if (all->execution->free_communication) {
         agenda_set(&all->agenda, group_class, all->now_ps);
-    } else if ((local && !all->roster->comms[collective->target].background) ||
+    } else if ((local && !all->roster->comms[collective->target].contended) ||
                cost->fabric_bytes + cost->scale_up_bytes == 0) {
         agenda_set(&all->agenda, group_class, all->now_ps + cost_total_ps(cost));
     } else if (cost->fabric_bytes == 0 || all->execution->carrier == NULL) {

@@ -66,7 +66,8 @@ struct Timeline {
     SimTime background_ps;
     SimTime background_since_ps;
     uint32_t background_count;
-    Dimension background_dimension;
+    Dimension background_dimension; /* of the collective beside compute that is due to end last */
+    SimTime background_due_ps;
     SimTime busy_ps;
     SimTime busy_until_ps;
 };

@@ -87,6 +87,7 @@ static void add_measures(cJSON *object, const JobOutcome *outcome, const JobStep
     const double step_s = time_to_s(outcome->step_ps);
     const double per_s = step_s > 0 ? 1 / step_s : 0;
     json_put_number(object, "step_time_s", step_s);
+    json_put_number(object, "step_time_ci95_s", time_to_s(outcome->step_ci95_ps));
     json_put_number(object, "compute_s", time_to_s(outcome->compute_ps));
     json_put_number(object, "bubble_s", time_to_s(outcome->bubble_ps));
     cJSON *exposed = cJSON_AddObjectToObject(object, "exposed_comm_s");
@@ -123,11 +124,10 @@ static void add_collective_times(cJSON *result, const ReplayOutcome *outcome)
     }
 }
 
-/* The step's 95% interval as a share of it, since only its exposed part is uncertain. */
+/* The step's 95% interval as a share of it. */
 static double step_error(const JobOutcome *outcome)
 {
-    const SimTime rest_ps = outcome->step_ps - outcome->exposed_total_ps;
-    return rest_ps > 0 ? outcome->overhead_ci95 * (double)outcome->step_ps / (double)rest_ps : 0;
+    return (double)outcome->step_ci95_ps / (double)MAX(outcome->step_ps, 1);
 }
 
 /* Runs the job again on the same GPUs of the same fabric, with no other. */

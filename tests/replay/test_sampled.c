@@ -66,7 +66,7 @@ static void test_budget_holds_and_seed_decides(void)
     g_autoptr(Stage) stage = stage_new(NULL, SMALL MOE " batch.global=1024 network.routing=ecmp");
     g_autoptr(ReplayOutcome) first = stage_replay(stage);
     g_autoptr(ReplayOutcome) second = stage_replay(stage);
-    g_assert_cmpint(first->data_packets_simulated, <, 3 * 200000);
+    g_assert_cmpint(first->data_packets_simulated, <=, 3 * 200000);
     g_assert_cmpfloat(first->jobs[0].overhead_ci95, >, 0);
     g_assert_cmpint(first->jobs[0].step_ps, ==, second->jobs[0].step_ps);
     g_assert_cmpint(first->data_packets_simulated, ==, second->data_packets_simulated);

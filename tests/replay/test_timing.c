@@ -101,6 +101,29 @@ static void test_sends_share_a_nic_one_way(void)
     }
 }
 
+/* `count` GPUs of one server each send to its first, which takes all on streams of their own.
+ * Returns what its NVLink could have carried meanwhile. */
+static double nvlink_incast_bytes(uint32_t count)
+{
+    g_autoptr(Trace) trace = trace_new(count + 1);
+    g_autofree uint32_t *streams = g_new(uint32_t, count);
+    for (uint32_t sender = 1; sender <= count; sender++) {
+        const Op send = send_on(add_pair(trace, DIMENSION_OTHER, sender, 0));
+        trace->program_of_rank[sender] = add_program(trace, &send, 1, NULL, 0);
+        streams[sender - 1] = trace_add_block(trace, &send, 1);
+    }
+    trace->program_of_rank[0] = trace_add_program(trace, &(Program){"sink", streams, count, 1});
+    g_autoptr(Stage) stage = stage_new(trace, "world_size=%u", count + 1);
+    g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+    return (double)outcome->jobs[0].step_ps * machine_scale_up_bytes_per_s(&stage->replay.machine) /
+           PS_PER_S;
+}
+
+static void test_nvlink_takes_no_more_than_its_rate(void)
+{
+    assert_near(nvlink_incast_bytes(7), 7.0 * SEND_BYTES, 0.05);
+}
+
 /* The urgent send is followed by compute, so the step is as long as both sends only if it goes
  * first. */
 static void test_higher_class_goes_first(void)
@@ -194,6 +217,7 @@ int main(int argc, char **argv)
     g_test_add_func("/timing/hidden-send", test_hidden_send_costs_its_share_of_the_gpu);
     g_test_add_func("/timing/sends-share-a-nic", test_sends_share_a_nic_one_way);
     g_test_add_func("/timing/classes", test_higher_class_goes_first);
+    g_test_add_func("/timing/nvlink-incast", test_nvlink_takes_no_more_than_its_rate);
     g_test_add_func("/timing/events", test_events_order_streams);
     g_test_add_func("/timing/slow-rank", test_all_wait_for_a_slow_rank);
     g_test_add_func("/timing/jitter", test_jitter_costs_the_expected_maximum);

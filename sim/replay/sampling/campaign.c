@@ -204,7 +204,7 @@ static double weight_of(const Campaign *campaign, const Sighting *sighting, cons
                         double excess)
 {
     const uint32_t action = survey_spell(sighting->survey, actor->spell)->action;
-    const bool steady = is_steady(&campaign->roster->groups[actor->group].costs[action]);
+    const bool steady = is_steady(campaign->roster, actor->group, action);
     return work_of(sighting, actor) / (steady ? excess : sqrt(excess));
 }
 

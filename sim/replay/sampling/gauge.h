@@ -1,4 +1,4 @@
-/* Measures the lasting pace of steady collectives while they run.
+/* Measures the lasting pace of rings and sends while they run.
  *
  * Congestion control leaves some flows behind by chance, for milliseconds, so the slowest flow of a
  * short take overstates a long collective's time. Unless paths follow a hash, flows between the

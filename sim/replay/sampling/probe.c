@@ -30,6 +30,7 @@ typedef struct {
     double chunks;  /* if it must be cut at a chunk's end, how many it has; else 0 */
     double fewest_chunks;
     bool steady;
+    bool gauged;
 } CohortFacts;
 
 typedef struct {
@@ -79,7 +80,9 @@ static CohortFacts find_facts(const Roster *roster, uint32_t group, const Spell 
                          .run_ps = (double)cost->run_ps,
                          .busy_ps = (double)MAX(cost->run_ps - (bursts ? 0 : cost->fill_ps), 1),
                          .fewest_chunks = bursts ? FEWEST_BURSTS : 2,
-                         .steady = is_steady(cost)};
+                         .steady = is_steady(roster, group, spell->action),
+                         .gauged = is_unbroken(roster, group, spell->action) &&
+                                   !roster->replay->hashed_paths};
     if (cost->streaming && !facts.steady) {
         g_autoptr(TransferPlan) plan = roster_plan(roster, group, spell->action, 1);
         facts.chunks = count_chunks(plan, bursts);
@@ -307,7 +310,7 @@ static bool run_window(Probe *probe, Network *network, double window_ps, int64_t
         const CohortFacts *facts = &probe->cohorts[cohort];
         roles[cohort] = (Role){facts->action, scale_at(facts, window_ps), facts->chunks > 0, 0,
                                facts->shared_slowness};
-        if (facts->steady && !probe->roster->replay->hashed_paths) {
+        if (facts->gauged && (facts->steady || roles[cohort].scale < 1)) {
             roles[cohort].gauged_ps = roles[cohort].scale * facts->busy_ps;
         }
     }

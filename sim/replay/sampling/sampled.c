@@ -13,7 +13,7 @@
 /* The share of the budget that may be gone by the end of each pass. */
 static const double pass_shares[] = {0.35, 0.6, 0.8};
 /* A wide error bar may overdraw the budget this many times. */
-#define OVERDRAFT 2.5
+#define OVERDRAFT 3.0
 /* What no number of packets removes, since a fluid has one pace from start to end and its members
  * start together: shares of a collective's time, and of what the fabric added to it. */
 #define FLUID_ERROR 0.001

@@ -134,7 +134,7 @@ static GArray *list_actors(const SceneFinder *finder, const Survey *survey, SimT
         const Spell *spell = survey_spell(survey, actor.spell);
         const uint32_t *start = &survey->class_start[spell->group_class];
         const uint32_t first = survey->groups[start[0]];
-        const bool steady = is_steady(&roster->groups[first].costs[spell->action]);
+        const bool steady = is_steady(roster, first, spell->action);
         actor.kind = probe_key(roster, first, spell->action);
         for (uint32_t at = start[0]; at < start[1]; at++) {
             actor.group = survey->groups[at];

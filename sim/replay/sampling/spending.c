@@ -46,7 +46,7 @@ static bool affordable(const Campaign *campaign, const Terms *terms, uint32_t st
 {
     const Situation *situation = situation_of(campaign, stratum);
     const double total_packets = (double)campaign->packets + packets;
-    if (situation->importance >= MUST_SEE &&
+    if (situation->family_importance >= MUST_SEE &&
         keymap_get(campaign->spreads, situation->family) == NULL) {
         return total_packets <= terms->ceiling_packets;
     }

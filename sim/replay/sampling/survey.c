@@ -15,8 +15,8 @@ static void list_groups(Survey *survey, const Partitioning *groups)
 {
     survey->groups = g_new(uint32_t, survey->roster->group_count + 1);
     survey->class_start = g_new0(uint32_t, groups->count + 1);
-    for (uint32_t class = 0; class < groups->count; class ++) {
-        survey->class_start[class + 1] = survey->class_start[class] + groups->size[class];
+    for (uint32_t number = 0; number < groups->count; number++) {
+        survey->class_start[number + 1] = survey->class_start[number] + groups->size[number];
     }
     g_autofree uint32_t *next =
         g_memdup2(survey->class_start, (groups->count + 1) * sizeof(uint32_t));
@@ -95,6 +95,19 @@ static void weigh_situations(Survey *survey, const Timing *timing)
     }
 }
 
+static void weigh_families(Survey *survey)
+{
+    Situation *situations = (Situation *)survey->situations->data;
+    g_autoptr(GHashTable) families = keymap_new(NULL);
+    g_autofree double *sums = g_new0(double, survey->situations->len + 1);
+    for (guint i = 0; i < survey->situations->len; i++) {
+        sums[keymap_number(families, situations[i].family)] += situations[i].importance;
+    }
+    for (guint i = 0; i < survey->situations->len; i++) {
+        situations[i].family_importance = sums[keymap_number(families, situations[i].family)];
+    }
+}
+
 Survey *survey_new(const Execution *execution, const Timing *timing, const Classes *ideal_classes)
 {
     Survey *survey = g_new(Survey, 1);
@@ -106,6 +119,7 @@ Survey *survey_new(const Execution *execution, const Timing *timing, const Class
     list_groups(survey, &execution->classes->groups);
     sort_spells(survey, &ideal_classes->groups);
     weigh_situations(survey, timing);
+    weigh_families(survey);
     return survey;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     double rank_time_ps; /* summed over the ranks */
     double rank_work_ps; /* the same, had each run alone on an ideal fabric */
     double importance;   /* roughly, the share of the step that hangs on it */
-    uint32_t moments;    /* that have shown it */
+    double family_importance;
+    uint32_t moments; /* that have shown it */
     uint32_t last_moment;
 } Situation;
 
