@@ -136,6 +136,10 @@ static void test_flags(void)
         {"--bf16", "model.ffn=3072 model.tied_embeddings=true model.norm=layer overlap.dp=false "
                    "parallel.sequence=false recompute=none model.vocab=absent"},
         {"--num-query-groups 2", "model.kv_heads=absent"},
+        {"--recompute-granularity full --recompute-method block --recompute-num-layers 3",
+         "recompute=full recompute_layers=3"},
+        {"--recompute-granularity full --recompute-method uniform --recompute-num-layers 1",
+         "recompute=full recompute_layers=absent"},
         {"--quick-geglu", "model.gated_mlp=true model.ffn=3072"},
         {"--fp16", "precision=fp16 gradient_precision=fp16"},
         {"--bf16 --grad-reduce-in-bf16 --fp8-format hybrid --ddp-bucket-size 1000",
@@ -168,9 +172,9 @@ static void test_unmodelled_flags_are_listed(void)
 {
     g_auto(Reading) reading =
         read_script(MODEL "--bf16 --lr 3e-4 --mtp-num-layers 1 --use-tp-pp-dp-mapping --frobnicate "
-                          "--recompute-method block --save x $EXTRA");
+                          "--cp-comm-type a2a+p2p --save x $EXTRA");
     g_assert_true(has_note(reading.notes, "not modelled: --mtp-num-layers --use-tp-pp-dp-mapping "
-                                          "--recompute-method"));
+                                          "--cp-comm-type"));
     g_assert_true(has_note(reading.notes, "skipped: --frobnicate"));
     g_assert_true(has_note(reading.notes, "might hold flags: $EXTRA"));
     g_assert_false(has_note(reading.notes, "--lr"));

@@ -335,7 +335,8 @@ static void size_experts(Sizer *sizer, int64_t ffn)
     size_expert_layers(sizer);
     if (count(sizer, "topk_group", 0) < count(sizer, "n_group", 0)) {
         note_add(sizer->notes, "n_group and topk_group keep a token's experts in a few groups, but "
-                               "tokens are spread over all experts");
+                               "tokens are spread over all experts; if the groups are nodes, set "
+                               "moe.node_limit to topk_group");
     }
 }
 

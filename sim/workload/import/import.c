@@ -11,7 +11,7 @@
 
 #define MAX_WRITTEN_OUT_OPS 1e9
 
-const char *const trace_format_names[] = {"weft", "aicb", "goal", "chakra", NULL};
+static const char *const trace_format_names[] = {"weft", "aicb", "goal", "chakra", NULL};
 
 #define FIELD(name) offsetof(ImportConfig, name)
 

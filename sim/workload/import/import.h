@@ -15,9 +15,6 @@ typedef enum {
     TRACE_FORMAT_COUNT
 } TraceFormat;
 
-/* NULL-terminated, by format. */
-extern const char *const trace_format_names[];
-
 typedef struct {
     char *file;   /* NULL where the setup has no trace */
     char *groups; /* Chakra's process groups; may be NULL */

@@ -28,6 +28,12 @@ static bool has(const Job *job, const char *name)
     return launch_has(job->launch, name);
 }
 
+/* A flag that needs no key, and no note either. */
+static void accept_flag(const Job *job, const char *name)
+{
+    launch_has(job->launch, name);
+}
+
 static int64_t put(const Job *job, const char *key, int64_t value)
 {
     json_put_number(job->out, key, (double)value);
@@ -93,7 +99,7 @@ static void read_attention(const Job *job)
         copy(job, "model.head_dim", "qk-head-dim", 128);
         copy(job, "model.rope_dim", "qk-pos-emb-head-dim", 64);
         copy(job, "model.value_dim", "v-head-dim", 128);
-        has(job, "kv-channels");
+        accept_flag(job, "kv-channels");
         return;
     }
     copy(job, "model.head_dim", "kv-channels", 0);
@@ -123,7 +129,7 @@ static void read_model(Job *job)
     const int64_t hidden = require(job, "model.hidden", "hidden-size");
     const bool swiglu = has(job, "swiglu");
     put_flag(job, "model.gated_mlp", has(job, "quick-geglu") || swiglu);
-    has(job, "squared-relu");
+    accept_flag(job, "squared-relu");
     copy(job, "model.ffn", "ffn-hidden-size", swiglu ? 8 * hidden / 3 / 64 * 64 : 4 * hidden);
     put_flag(job, "model.tied_embeddings", !has(job, "untie-embeddings-and-output-weights"));
     const bool bias = put_flag(job, "model.mlp_bias", !has(job, "disable-bias-linear"));
@@ -181,7 +187,7 @@ static void read_experts(const Job *job)
     read_expert_layers(job);
     const int dispatcher = launch_choice(job->launch, "moe-token-dispatcher-type", dispatchers, 0);
     json_put_text(job->out, "moe.dispatcher", modelled[dispatcher]);
-    has(job, "moe-enable-deepep"); /* what flex means */
+    accept_flag(job, "moe-enable-deepep"); /* what flex means */
     const char *text = launch_text(job->launch, "moe-expert-capacity-factor");
     double factor = 0;
     if (text != NULL && !text_to_double(text, &factor)) {
@@ -190,7 +196,7 @@ static void read_experts(const Job *job)
     json_put_number(job->out, "moe.capacity_factor", factor);
     put_flag(job, "moe.pad_to_capacity", has(job, "moe-pad-expert-input-to-capacity"));
     put_flag(job, "overlap.ep", has(job, "overlap-moe-expert-parallel-comm"));
-    has(job, "moe-grouped-gemm"); /* the model's experts always are */
+    accept_flag(job, "moe-grouped-gemm"); /* the model's experts always are */
 }
 
 /* The chunks of a layout such as "Et*3|(tt|)*29,m|L", which "|" separates. */
@@ -346,10 +352,10 @@ static void read_kernels(const Job *job)
     level = has(job, "recompute-activations") ? 1 : level;
     level = has(job, "checkpoint-activations") ? 2 : level;
     json_put_text(job->out, "recompute", levels[level]);
-    has(job, "recompute-num-layers");
-    if (launch_choice(job->launch, "recompute-method", methods, 0) == 1) {
-        launch_leave(job->launch, "recompute-method");
-        launch_leave(job->launch, "recompute-num-layers");
+    /* The uniform method computes every layer again, in units of this many. */
+    accept_flag(job, "recompute-num-layers");
+    if (launch_choice(job->launch, "recompute-method", methods, 0) == 1 && level == 2) {
+        require(job, "recompute_layers", "recompute-num-layers");
     }
     const bool engine = launch_choice(job->launch, "transformer-impl", libraries, 1) == 1;
     const bool fused = launch_choice(job->launch, "attention-backend", backends, 2) >= 2;

@@ -1,8 +1,8 @@
 /* Runs a graph once on a nominal network, for an order of its nodes and the partner of each. */
-#include "workload/import/agenda.h"
 #include "workload/import/graph.h"
 #include "workload/import/notes.h"
 #include "workload/import/pair_map.h"
+#include "workload/import/ready_list.h"
 
 /* A 400 Gb/s link. These only order operations that the file leaves unordered. */
 #define NOMINAL_LATENCY_PS 5e6
@@ -23,7 +23,7 @@ typedef struct {
     uint32_t *pending; /* dependencies that have not ended */
     double *time_ps;   /* when the node is ready; once it has run, when it ends */
     bool *open;        /* has started and has no partner yet */
-    GTree *agenda;
+    GTree *ready;
     GHashTable *lanes; /* when each is free */
     GHashTable *mailboxes;
     GArray **gathered; /* by group: the nodes that have reached its next collective */
@@ -81,7 +81,7 @@ static void finish(Rehearsal *run, uint32_t index, double end_ps)
         const uint32_t next = run->after.nodes[slot];
         run->time_ps[next] = MAX(run->time_ps[next], end_ps);
         if (--run->pending[next] == 0) {
-            agenda_add(run->agenda, next);
+            ready_list_add(run->ready, next);
         }
     }
 }
@@ -273,7 +273,7 @@ static void begin(Rehearsal *run, Graph *graph)
         .gathered = g_new0(GArray *, graph->groups->len + 1),
         .order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count),
     };
-    run->agenda = agenda_new(run->time_ps);
+    run->ready = ready_list_new(run->time_ps);
     for (guint i = 0; i < graph->groups->len; i++) {
         run->gathered[i] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
@@ -285,7 +285,7 @@ static void begin(Rehearsal *run, Graph *graph)
         run->wildcard_count +=
             node->kind == NODE_RECEIVE && (node->peer == GRAPH_ANY || node->tag == GRAPH_ANY);
         if (run->pending[index] == 0) {
-            agenda_add(run->agenda, index);
+            ready_list_add(run->ready, index);
         }
     }
     run->wildcards = run->wildcard_count > 0;
@@ -299,7 +299,7 @@ static void end(Rehearsal *run)
     g_free(run->gathered);
     g_hash_table_unref(run->mailboxes);
     g_hash_table_unref(run->lanes);
-    g_tree_unref(run->agenda);
+    g_tree_unref(run->ready);
     g_free(run->open);
     g_free(run->time_ps);
     g_free(run->pending);
@@ -312,8 +312,8 @@ GArray *graph_rehearse(Graph *graph, GPtrArray *notes, GError **error)
     begin(&run, graph);
     g_autoptr(GArray) order = run.order;
     bool good = true;
-    while (good && g_tree_nnodes(run.agenda) > 0) {
-        good = start(&run, agenda_take(run.agenda), error);
+    while (good && g_tree_nnodes(run.ready) > 0) {
+        good = start(&run, ready_list_take(run.ready), error);
     }
     good = good && check_all_matched(&run, error);
     write_notes(&run, notes);

@@ -1,7 +1,7 @@
 #include "workload/import/graph.h"
 
-#include "workload/import/agenda.h"
 #include "workload/import/pair_map.h"
+#include "workload/import/ready_list.h"
 
 static void clear_group(gpointer item)
 {
@@ -142,7 +142,7 @@ bool graph_add_order(Graph *graph, GError **error)
     g_auto(Adjacency) after = graph_successors(graph);
     g_autofree uint32_t *pending = g_new0(uint32_t, count + 1);
     g_autofree double *starts = g_new0(double, count + 1);
-    g_autoptr(GTree) agenda = agenda_new(starts);
+    g_autoptr(GTree) ready = ready_list_new(starts);
     g_autoptr(GHashTable) sequences = pair_map_new();
     g_autoptr(GHashTable) groups = pair_map_new();
     for (guint i = 0; i < graph->edges->len; i++) {
@@ -151,11 +151,11 @@ bool graph_add_order(Graph *graph, GError **error)
     for (uint32_t index = 0; index < count; index++) {
         starts[index] = (double)graph_node(graph, index)->recorded_us;
         if (pending[index] == 0) {
-            agenda_add(agenda, index);
+            ready_list_add(ready, index);
         }
     }
-    while (g_tree_nnodes(agenda) > 0) {
-        const uint32_t index = agenda_take(agenda);
+    while (g_tree_nnodes(ready) > 0) {
+        const uint32_t index = ready_list_take(ready);
         const GraphNode *node = graph_node(graph, index);
         if ((node->sequence > 0 && !extend_chain(graph, sequences, node->sequence, index, error)) ||
             (node->kind == NODE_COLLECTIVE &&
@@ -164,7 +164,7 @@ bool graph_add_order(Graph *graph, GError **error)
         }
         for (uint32_t slot = after.first[index]; slot < after.first[index + 1]; slot++) {
             if (--pending[after.nodes[slot]] == 0) {
-                agenda_add(agenda, after.nodes[slot]);
+                ready_list_add(ready, after.nodes[slot]);
             }
         }
     }
