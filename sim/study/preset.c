@@ -139,6 +139,35 @@ static void mark_replaced(const Document *document, const PresetKind *kind,
     }
 }
 
+/* A model's experts replace a file's as a whole, since their keys belong together. */
+static bool gives_way(const Document *preset, const DocumentEntry *entry)
+{
+    const DocumentEntry *own = document_find(preset, entry->key);
+    if (own != NULL) {
+        return !cJSON_Compare(own->value, entry->value, false);
+    }
+    return key_is_within(entry->key, "moe") && document_find(preset, "moe.experts") != NULL;
+}
+
+static void mark_overridden(const Document *document, const DocumentEntry *choice,
+                            const Document *preset, bool *dropped, GPtrArray *notes)
+{
+    g_autoptr(GString) keys = g_string_new(NULL);
+    for (guint i = 0; i < document->entries->len; i++) {
+        const DocumentEntry *entry = document_entry(document, i);
+        if (!dropped[i] && entry->layer < choice->layer && entry->origin != NULL &&
+            strcmp(entry->origin, "--set") != 0 && gives_way(preset, entry)) {
+            dropped[i] = true;
+            g_string_append_printf(keys, "%s%s", keys->len > 0 ? ", " : "", entry->key);
+        }
+    }
+    if (keys->len > 0) {
+        g_ptr_array_add(notes,
+                        g_strdup_printf("the preset of --set %s takes the place of the file's %s",
+                                        choice->key, keys->str));
+    }
+}
+
 Document *preset_expand(const Document *document, GError **error)
 {
     g_autoptr(Document) expanded = document_new();
@@ -154,6 +183,9 @@ Document *preset_expand(const Document *document, GError **error)
         }
         document_extend(expanded, preset);
         mark_replaced(document, kind, choice, dropped);
+        if (g_strcmp0(choice->origin, "--set") == 0) {
+            mark_overridden(document, choice, preset, dropped, expanded->notes);
+        }
     }
     for (guint i = 0; i < document->entries->len; i++) {
         if (!dropped[i] && kind_chosen_by(document_entry(document, i)) == NULL) {

@@ -1,8 +1,8 @@
 /* Presets: fragments of a setup, chosen by a key whose value is a built-in name or a path.
  *
- * A preset lies under all of the user's own keys. Where a later layer chooses another preset, what
- * the earlier layers only repeat of the old one gives way, and a new model replaces their model.*
- * keys: so `--set node.gpu=a100` acts on a resolved setup too. */
+ * A preset lies under the user's own keys, but one that --set chooses overrides a file's, with a
+ * note. Where a later layer chooses another preset, what the earlier layers only repeat of the old
+ * one gives way, and a new model replaces their model.* keys. */
 #ifndef WEFT_STUDY_PRESET_H
 #define WEFT_STUDY_PRESET_H
 

@@ -227,6 +227,28 @@ static bool has_job_keys(const Document *document)
     return false;
 }
 
+/* Nobody writes half of all keys by hand: that is a result's setup, cut out of the result. */
+static void note_stale_values(Setup *setup, const Document *document)
+{
+    size_t key_count = 0;
+    for (const KeyGroup *group = key_groups; group->table != NULL; group++) {
+        key_count += group->table->count;
+    }
+    guint from_sets = 0;
+    for (guint i = 0; i < document->entries->len; i++) {
+        from_sets += g_strcmp0(document_entry(document, i)->origin, "--set") == 0;
+    }
+    if (from_sets > 0 && setup->source != NULL &&
+        document->entries->len - from_sets > key_count / 2) {
+        g_ptr_array_add(
+            setup->notes,
+            g_strdup_printf(
+                "%s is a resolved setup, so what was derived from its old values does not follow "
+                "--set; start from the whole result, or from the setup as it was written",
+                setup->source));
+    }
+}
+
 Setup *setup_new(const Document *document, GError **error)
 {
     g_autoptr(Setup) setup = g_new0(Setup, 1);
@@ -236,6 +258,7 @@ Setup *setup_new(const Document *document, GError **error)
     setup_add_notes(setup, document->notes);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Document) top = keys_of_job(document, NULL);
+    note_stale_values(setup, top);
     if (!list_jobs(document, names, error) ||
         !apply_document(setup, add_job(setup, NULL), top, error)) {
         return NULL;

@@ -1,6 +1,8 @@
 /* Resolves each module's part of a setup in turn, cheapest first, so that mistakes show at once. */
 #include "study/setup.h"
 
+#include "study/keys.h"
+
 static bool resolve_import(Setup *setup, JobSetup *job, GError **error)
 {
     if (workload_is_given(&job->workload)) {
@@ -114,6 +116,40 @@ static bool resolve_bench(Setup *setup, GError **error)
     return bench_config_resolve(&setup->bench, *ranks, error);
 }
 
+/* Whether a shared key, or one of the first job, is a number other than its default. */
+static bool is_changed(const Setup *setup, const char *key)
+{
+    const KeyGroup *group = NULL;
+    const Param *param = keys_find(key, &group);
+    g_autoptr(cJSON) value = param_to_json(param, key_group_config(group, setup, setup->jobs));
+    return cJSON_GetNumberValue(value) != g_ascii_strtod(param->fallback, NULL);
+}
+
+static void note_idle_keys(Setup *setup)
+{
+    const bool blind = setup->replay.fidelity == FIDELITY_ANALYTIC;
+    const struct {
+        bool idle;
+        const char *note;
+    } cases[] = {
+        {setup->jobs[0].imported == NULL && is_changed(setup, "trace.compute_scale"),
+         "trace.compute_scale has no effect without a trace"},
+        {setup->replay.slow_ranks.count == 0 && is_changed(setup, "faults.slow_rank_factor"),
+         "faults.slow_rank_factor has no effect without faults.slow_ranks"},
+        {setup->fabric->slowed_links == 0 && is_changed(setup, "network.slowed.rate"),
+         "network.slowed.rate has no effect, as no link is slowed"},
+        {blind && (setup->fabric->failed_links > 0 || setup->fabric->slowed_links > 0 ||
+                   setup->job_count > 1 || is_changed(setup, "network.oversubscription")),
+         "at fidelity analytic the fabric never blocks, so oversubscription, faults between "
+         "switches and other jobs cost nothing"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        if (cases[i].idle) {
+            g_ptr_array_add(setup->notes, g_strdup(cases[i].note));
+        }
+    }
+}
+
 static bool resolve_all(Setup *setup, GError **error)
 {
     for (uint32_t i = 0; i < setup->job_count; i++) {
@@ -135,6 +171,9 @@ bool setup_resolve(Setup *setup, SetupPurpose purpose, GError **error)
     const bool resolved = resolve_all(setup, error);
     if (!resolved && setup->source != NULL) {
         g_prefix_error(error, "%s: ", setup->source);
+    }
+    if (resolved && (purpose == SETUP_FOR_RUN || purpose == SETUP_FOR_BENCH)) {
+        note_idle_keys(setup);
     }
     return resolved;
 }

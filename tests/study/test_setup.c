@@ -116,7 +116,41 @@ static void test_presets_lie_under_keys(void)
     g_autofree char *text = json_print(h100);
     g_autoptr(cJSON) a100 = resolved(text, "node.gpu=a100");
     g_assert_cmpfloat(json_number_at(a100, "node.tflops", 0), ==, 312);
-    g_assert_cmpfloat(json_number_at(a100, "node.memory_gb", 0), ==, 94);
+}
+
+static void assert_note(const char *text, const char *set, const char *part)
+{
+    g_auto(GStrv) sets = g_strsplit(set, " ", -1);
+    g_autoptr(Setup) setup = setup_load(test_file("job.json", text), sets, SETUP_FOR_RUN, NULL);
+    g_ptr_array_add(setup->notes, NULL);
+    g_autofree char *notes = g_strjoinv("\n", (char **)setup->notes->pdata);
+    assert_contains(notes, part);
+}
+
+static void test_a_preset_from_set_overrides_the_file(void)
+{
+    static const char file[] = "{" JOB ", \"network.link_gbps\": 400}";
+    g_autoptr(cJSON) slow = resolved(file, "node.nic=connectx-5");
+    g_autoptr(cJSON) own = resolved(file, "network.link_gbps=50 node.nic=connectx-5");
+    g_assert_cmpfloat(json_number_at(slow, "network.link_gbps", 0), ==, 100);
+    g_assert_cmpfloat(json_number_at(own, "network.link_gbps", 0), ==, 50);
+    assert_note(file, "node.nic=connectx-5", "takes the place of the file's network.link_gbps");
+    g_autofree char *dense = json_print(slow);
+    g_autoptr(cJSON) experts = resolved(dense, "model=mixtral-8x7b");
+    g_assert_cmpfloat(json_number_at(experts, "moe.experts", 0), ==, 8);
+    g_assert_cmpfloat(json_number_at(experts, "moe.ffn", 0), ==, 14336);
+    assert_note(dense, "stack=unfused", "is a resolved setup");
+}
+
+static void test_idle_keys_are_noted(void)
+{
+    assert_note("{" JOB "}", "trace.compute_scale=2", "no effect without a trace");
+    assert_note("{" JOB "}", "faults.slow_rank_factor=2", "no effect without faults.slow_ranks");
+    assert_note("{" JOB "}", "network.slowed.rate=0.1", "no link is slowed");
+    assert_note("{" JOB "}", "fidelity=analytic network.oversubscription=2", "never blocks");
+    g_autoptr(Setup) plain = setup_load(test_path("job.json"),
+                                        (char *[]){"fidelity=analytic", NULL}, SETUP_FOR_RUN, NULL);
+    g_assert_cmpuint(plain->notes->len, ==, 0);
 }
 
 static void test_own_presets(void)
@@ -166,6 +200,9 @@ int main(int argc, char **argv)
     g_test_add_func("/setup/refusals", test_refusals);
     g_test_add_func("/setup/every-preset-resolves-to-itself", test_every_preset_resolves_to_itself);
     g_test_add_func("/setup/presets-lie-under-keys", test_presets_lie_under_keys);
+    g_test_add_func("/setup/a-preset-from-set-overrides-the-file",
+                    test_a_preset_from_set_overrides_the_file);
+    g_test_add_func("/setup/idle-keys-are-noted", test_idle_keys_are_noted);
     g_test_add_func("/setup/own-presets", test_own_presets);
     g_test_add_func("/setup/jobs-as-list-or-object", test_jobs_as_list_or_object);
     g_test_add_func("/setup/keys-are-distinct-and-explained", test_keys_are_distinct_and_explained);
