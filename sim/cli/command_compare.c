@@ -201,6 +201,9 @@ static bool run(char **argv, GError **error)
         print_pairs(pairs, all);
     }
     print_summary(json_at(comparison, "summary"));
+    for (const cJSON *note = json_at(comparison, "notes")->child; note != NULL; note = note->next) {
+        puts(note->valuestring);
+    }
     print_unpaired(json_at(comparison, "only_in_a"), "A", all);
     print_unpaired(json_at(comparison, "only_in_b"), "B", all);
     return true;

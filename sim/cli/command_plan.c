@@ -261,7 +261,7 @@ static bool run(char **argv, GError **error)
                                  .top = (uint32_t)own.top,
                                  .goal = (PlanGoal)text_find_name(plan_goal_names, own.goal),
                                  .within = own.within_percent / 100,
-                                 .crew = {(uint32_t)own.jobs, progress_trials, &progress}};
+                                 .pool = {(uint32_t)own.jobs, progress_trials, &progress}};
     g_autoptr(cJSON) plan = plan_search(&request, error);
     progress_end(&progress);
     if (plan == NULL) {

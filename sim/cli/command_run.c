@@ -86,8 +86,8 @@ static bool explain(const RunArgs *args, const Document *document, const Setup *
                     cJSON *result, GError **error)
 {
     Progress progress = progress_start();
-    const Crew crew = {(uint32_t)args->common.threads, progress_trials, &progress};
-    const bool done = explain_result(result, document, setup, &crew, error);
+    const TrialPool pool = {(uint32_t)args->common.threads, progress_trials, &progress};
+    const bool done = explain_result(result, document, setup, &pool, error);
     progress_end(&progress);
     return done;
 }

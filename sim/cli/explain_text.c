@@ -87,4 +87,8 @@ void explain_text_print(const cJSON *result)
 {
     print_path(json_at(result, "explain.critical_path"));
     print_what_ifs(json_at(result, "explain.what_if"));
+    for (const cJSON *note = json_at(result, "explain.notes")->child; note != NULL;
+         note = note->next) {
+        puts(note->valuestring);
+    }
 }

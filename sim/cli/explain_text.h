@@ -4,7 +4,7 @@
 
 #include "study/explain.h"
 
-/* A Crew's function; `data` is a Progress. */
+/* A TrialPool's function; `data` is a Progress. */
 void progress_trials(void *data, const char *stage, uint32_t done, uint32_t total);
 
 /* Prints the result's "explain" for people. */

@@ -170,11 +170,18 @@ static void describe_pairs(cJSON *json, const Pairing *pairing)
     cJSON *summary = cJSON_AddObjectToObject(json, "summary");
     cJSON *pairs = cJSON_AddArrayToObject(json, "pairs");
     const Rows *rows = pairing->a->results->rows;
+    bool one_hash = false;
     for (guint i = 0; i < rows->len; i++) {
         const Row *partner = g_hash_table_lookup(pairing->partners, rows->pdata[i]);
         if (partner != NULL) {
             cJSON_AddItemToArray(pairs, describe_pair(pairing, rows->pdata[i], partner, changes));
+            one_hash = one_hash || side_rests_on_one_hash(pairing->a, rows->pdata[i]) ||
+                       side_rests_on_one_hash(pairing->b, partner);
         }
+    }
+    cJSON *notes = cJSON_AddArrayToObject(json, "notes");
+    if (one_hash) {
+        cJSON_AddItemToArray(notes, cJSON_CreateString(ONE_SEED_NOTE));
     }
     const PairedDifference paired = paired_difference(changes, GAP_NEGLIGIBLE);
     json_put_number(summary, "pairs", paired.count);

@@ -149,6 +149,14 @@ static cJSON *tabled_setup(const Side *side, const Row *row)
     return flat;
 }
 
+bool side_rests_on_one_hash(const Side *side, const Row *row)
+{
+    g_autoptr(cJSON) setup = row_seeds(row) == 1 ? resolved_setup(side, row) : NULL;
+    const char *routing = cJSON_GetStringValue(cJSON_GetObjectItem(setup, "network.routing"));
+    return (g_strcmp0(routing, "ecmp") == 0 || g_strcmp0(routing, "flowlet") == 0) &&
+           g_strcmp0(cJSON_GetStringValue(cJSON_GetObjectItem(setup, "fidelity")), "analytic") != 0;
+}
+
 static void add_difference(cJSON *list, const char *key, const char *a, const char *b)
 {
     if (g_ascii_strcasecmp(a, b) != 0) {

@@ -18,4 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Side, side_free)
  * columns of their tables. */
 cJSON *sides_differences(const Side *a, const Row *row_a, const Side *b, const Row *row_b);
 
+/* Whether the row is a single run whose paths another seed would hash otherwise. */
+bool side_rests_on_one_hash(const Side *side, const Row *row);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "report/palette.h"
-#include "study/trials.h"
 
 #include <math.h>
 
@@ -79,14 +78,22 @@ double measure_value(const Row *row, const char *column)
     return row_number(row, column) * measure_of(column).factor;
 }
 
-/* A run states the error of its overhead, and that of the other measures follows from it. */
+/* As a share of the step time. Only the exposed part of a step is estimated, so in a table without
+ * the step's own interval that of the overhead gives it. */
+static double step_error(const Row *row)
+{
+    const double stated = row_number(row, "step_time_ci95_s") / row_number(row, "step_time_s");
+    return isfinite(stated) ? stated
+                            : row_number(row, "overhead_ci95") / (1 - row_number(row, "overhead"));
+}
+
+/* The error of most measures follows from that of the step. */
 static double sampling_error(const Row *row, const char *column)
 {
     static const char *const in_seconds[] = {"step_time_s", "exposed_comm_s", "fabric_penalty_s",
                                              NULL};
     static const char *const in_proportion[] = {"tokens_per_s", "mfu", NULL};
-    const double relative =
-        step_relative_error(row_number(row, "overhead"), row_number(row, "overhead_ci95"));
+    const double relative = step_error(row);
     if (text_find_name(in_seconds, column) >= 0 ||
         (g_str_has_prefix(column, "exposed_") && row_number(row, column) > 0)) {
         return relative * row_number(row, "step_time_s");

@@ -115,7 +115,8 @@ void timeline_add(Timeline *timeline, const ReplaySpan *span)
     } else if (op->kind == OP_COLLECTIVE) {
         add_slice(timeline, span, 1 + (int)trace_communicator(span->trace, op->target)->dimension,
                   span->end_ps, collective_kind_names[op->collective]);
-        add_slice(timeline, span, COMPUTE_KIND, MIN(span->end_ps, span->start_ps + op->compute_ps),
+        /* The kernel beside a collective may outlast it. */
+        add_slice(timeline, span, COMPUTE_KIND, span->start_ps + op->compute_ps,
                   op->label != NULL ? op->label : "compute beside a collective");
     }
 }

@@ -190,8 +190,21 @@ static cJSON *critical_path(const cJSON *result, const cJSON *ideal, const Setup
     return path;
 }
 
-bool explain_result(cJSON *result, const Document *document, const Setup *setup, const Crew *crew,
-                    GError **error)
+static cJSON *notes_of(const Setup *setup)
+{
+    cJSON *notes = cJSON_CreateArray();
+    if (setup->replay.fidelity == FIDELITY_ANALYTIC) {
+        cJSON_AddItemToArray(
+            notes, cJSON_CreateString("At analytic fidelity the fabric is ideal, so contention, "
+                                      "placement and faults cannot show: use sampled."));
+    } else if (network_config_hashes_paths(&setup->network)) {
+        cJSON_AddItemToArray(notes, cJSON_CreateString(ONE_SEED_NOTE));
+    }
+    return notes;
+}
+
+bool explain_result(cJSON *result, const Document *document, const Setup *setup,
+                    const TrialPool *pool, GError **error)
 {
     g_autoptr(Cluster) cluster = cluster_new(setup, 1, error);
     if (cluster == NULL) {
@@ -200,7 +213,7 @@ bool explain_result(cJSON *result, const Document *document, const Setup *setup,
     g_autoptr(GPtrArray) trials = g_ptr_array_new_with_free_func((GDestroyNotify)trial_free);
     WhatIfs all = {setup, trials, cJSON_CreateArray(), NULL};
     add_what_ifs(&all);
-    trials_run(crew, "running what-ifs", document, trials);
+    trials_run(pool, "running what-ifs", document, trials);
     guint index = 0;
     for (cJSON *item = all.list->child; item != NULL; item = item->next) {
         add_gain(item, trials->pdata[index++], result);
@@ -208,5 +221,6 @@ bool explain_result(cJSON *result, const Document *document, const Setup *setup,
     json_put(result, "explain.critical_path",
              critical_path(result, all.ideal->result, setup, cluster));
     json_put(result, "explain.what_if", all.list);
+    json_put(result, "explain.notes", notes_of(setup));
     return true;
 }

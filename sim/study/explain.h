@@ -9,7 +9,7 @@
 
 /* Adds "explain" to the result of `setup`, which was resolved from `document`. A change that
  * cannot run is listed with its reason. */
-bool explain_result(cJSON *result, const Document *document, const Setup *setup, const Crew *crew,
-                    GError **error);
+bool explain_result(cJSON *result, const Document *document, const Setup *setup,
+                    const TrialPool *pool, GError **error);
 
 #endif

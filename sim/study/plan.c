@@ -59,7 +59,7 @@ static const Ranking *ranking_of(Plan *plan, const Variant *variant, GError **er
     const PlanRequest *request = plan->request;
     const RankingRules rules = {variant->kept, MAX(request->top, request->confirm),
                                 request->exhaustive};
-    ranking = ranking_new(variant->document, &rules, &request->crew, error);
+    ranking = ranking_new(variant->document, &rules, &request->pool, error);
     if (ranking != NULL) {
         g_hash_table_insert(plan->rankings, variant->ranking_key, ranking);
         plan->setup = plan->setup != NULL ? plan->setup : ranking->setup;
@@ -129,7 +129,7 @@ static const Option *confirm(Plan *plan, GError **error)
             g_ptr_array_add(trials, option_at(plan, i)->trial);
         }
     }
-    trials_run(&plan->request->crew, "confirming the best", plan->request->document, trials);
+    trials_run(&plan->request->pool, "confirming the best", plan->request->document, trials);
     g_autoptr(GError) cause = NULL;
     for (guint i = plan->options->len; i-- > 0;) {
         Option *option = option_at(plan, i);

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t top;     /* layouts to list for each */
     PlanGoal goal;
     double within; /* the share of the best throughput that the cheapest may give up */
-    Crew crew;
+    TrialPool pool;
 } PlanRequest;
 
 cJSON *plan_search(const PlanRequest *request, GError **error);

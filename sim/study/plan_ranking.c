@@ -100,12 +100,12 @@ static void enter_round(Race *race)
 }
 
 /* Returns how many layouts ran. */
-static uint32_t run_race(Race *race, const Crew *crew)
+static uint32_t run_race(Race *race, const TrialPool *pool)
 {
-    const Crew quiet = {.threads = crew->threads};
+    const TrialPool quiet = {.threads = pool->threads};
     const guint count = race->all->len;
     uint32_t ran = 0;
-    crew_work(crew, "sizing up layouts", count, find_floor, race);
+    trial_pool_work(pool, "sizing up layouts", count, find_floor, race);
     g_array_sort(race->all, by_floor);
     for (guint next = 0; next < count;) {
         g_ptr_array_set_size(race->round, 0);
@@ -116,11 +116,11 @@ static uint32_t run_race(Race *race, const Crew *crew)
                 g_ptr_array_add(race->round, candidate);
             }
         }
-        crew_work(&quiet, NULL, race->round->len, find_time, race);
+        trial_pool_work(&quiet, NULL, race->round->len, find_time, race);
         enter_round(race);
         ran += race->round->len;
-        if (crew->progress != NULL) {
-            crew->progress(crew->data, "ranking layouts", next, count);
+        if (pool->progress != NULL) {
+            pool->progress(pool->data, "ranking layouts", next, count);
         }
     }
     return ran;
@@ -138,7 +138,7 @@ static Setup *analytic_setup(const Document *document, const Setup *unresolved,
                                                                        : NULL;
 }
 
-Ranking *ranking_new(const Document *document, const RankingRules *rules, const Crew *crew,
+Ranking *ranking_new(const Document *document, const RankingRules *rules, const TrialPool *pool,
                      GError **error)
 {
     g_autoptr(Ranking) ranking = g_new0(Ranking, 1);
@@ -157,7 +157,7 @@ Ranking *ranking_new(const Document *document, const RankingRules *rules, const 
     }
     g_autoptr(GPtrArray) round = g_ptr_array_new();
     ranking->counts.ranked =
-        run_race(&(Race){rules, base, cluster, all, round, ranking->candidates}, crew);
+        run_race(&(Race){rules, base, cluster, all, round, ranking->candidates}, pool);
     for (guint i = 0; i < ranking->candidates->len; i++) {
         if (g_array_index(ranking->candidates, Candidate, i).fits) {
             return g_steal_pointer(&ranking);

@@ -18,7 +18,7 @@ typedef struct {
     bool exhaustive; /* also runs the layouts whose floor says that they cannot be among them */
 } RankingRules;
 
-Ranking *ranking_new(const Document *document, const RankingRules *rules, const Crew *crew,
+Ranking *ranking_new(const Document *document, const RankingRules *rules, const TrialPool *pool,
                      GError **error);
 void ranking_free(Ranking *ranking);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranking, ranking_free)

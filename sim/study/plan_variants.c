@@ -185,11 +185,26 @@ static char *identity_of(const Variant *variant, const Setup *setup)
     return g_string_free(identity, false);
 }
 
+/* Every shape would tie, and the cheapest be advised. */
+static bool check_fidelity(const Setup *setup, const GPtrArray *axes, GError **error)
+{
+    for (const char *const *key = shape_keys; *key != NULL; key++) {
+        if (setup->replay.fidelity == FIDELITY_ANALYTIC && is_varied(axes, *key)) {
+            return fail_input(error,
+                              "fidelity is analytic, whose fabric is ideal, so it cannot tell one "
+                              "%s from another: add --set fidelity=sampled",
+                              *key);
+        }
+    }
+    return true;
+}
+
 static GPtrArray *build_variants(const PlanRequest *request, const GPtrArray *axes, guint count,
                                  GPtrArray *notes, GError **error)
 {
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(variant_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); /* to a Variant */
     g_autoptr(GError) cause = NULL;
     for (guint i = 0; i < count; i++) {
         Variant *variant = variant_new(request, axes, i, count);
@@ -197,7 +212,7 @@ static GPtrArray *build_variants(const PlanRequest *request, const GPtrArray *ax
         variant->document = trial_document(variant->keys, request->document, error);
         g_autoptr(Setup) setup =
             variant->document == NULL ? NULL : setup_new(variant->document, error);
-        if (setup == NULL || !check_job(setup, error)) {
+        if (setup == NULL || !check_job(setup, error) || !check_fidelity(setup, axes, error)) {
             return NULL;
         }
         g_clear_error(&cause);
@@ -205,8 +220,17 @@ static GPtrArray *build_variants(const PlanRequest *request, const GPtrArray *ax
             g_ptr_array_add(notes,
                             g_strdup_printf("%s is left out: %s", variant->label, cause->message));
         }
-        if (cause != NULL || !g_hash_table_add(seen, identity_of(variant, setup))) {
+        g_autofree char *identity = cause == NULL ? identity_of(variant, setup) : NULL;
+        const Variant *twin = cause == NULL ? g_hash_table_lookup(seen, identity) : NULL;
+        if (twin != NULL) {
+            g_ptr_array_add(
+                notes, g_strdup_printf("%s is left out: at this size it is the same fabric as %s",
+                                       variant->label, twin->label));
+        }
+        if (cause != NULL || twin != NULL) {
             g_ptr_array_remove(variants, variant);
+        } else {
+            g_hash_table_insert(seen, g_steal_pointer(&identity), variant);
         }
     }
     if (variants->len == 0) {

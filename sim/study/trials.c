@@ -28,12 +28,12 @@ static void *take_all(void *shift)
     return NULL;
 }
 
-void crew_work(const Crew *crew, const char *stage, uint32_t count,
-               void (*work)(void *data, uint32_t index), void *data)
+void trial_pool_work(const TrialPool *pool, const char *stage, uint32_t count,
+                     void (*work)(void *data, uint32_t index), void *data)
 {
     Shift shift = {work, data, (int)count, 0, 0};
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
-    for (uint32_t i = 1; i < MIN(crew->threads, count); i++) {
+    for (uint32_t i = 1; i < MIN(pool->threads, count); i++) {
         /* Where the system grants no more threads, those that exist do the work. */
         GThread *helper = g_thread_try_new("trial", take_all, &shift, NULL);
         if (helper != NULL) {
@@ -41,8 +41,8 @@ void crew_work(const Crew *crew, const char *stage, uint32_t count,
         }
     }
     while (take_one(&shift)) {
-        if (crew->progress != NULL) {
-            crew->progress(crew->data, stage, (uint32_t)g_atomic_int_get(&shift.done), count);
+        if (pool->progress != NULL) {
+            pool->progress(pool->data, stage, (uint32_t)g_atomic_int_get(&shift.done), count);
         }
     }
     for (guint i = 0; i < helpers->len; i++) {
@@ -108,8 +108,9 @@ static void run_trial(void *data, uint32_t index)
     trial->result = document == NULL ? NULL : run_document(document, NULL, &trial->error);
 }
 
-void trials_run(const Crew *crew, const char *stage, const Document *document, GPtrArray *trials)
+void trials_run(const TrialPool *pool, const char *stage, const Document *document,
+                GPtrArray *trials)
 {
     Batch batch = {document, trials};
-    crew_work(crew, stage, trials->len, run_trial, &batch);
+    trial_pool_work(pool, stage, trials->len, run_trial, &batch);
 }

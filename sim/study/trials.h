@@ -10,11 +10,11 @@ typedef struct {
     /* Called on the caller's thread, after each piece of work that it did itself. May be NULL. */
     void (*progress)(void *data, const char *stage, uint32_t done, uint32_t total);
     void *data;
-} Crew;
+} TrialPool;
 
 /* Calls work(data, i) once for each i below count, and returns when all have ended. */
-void crew_work(const Crew *crew, const char *stage, uint32_t count,
-               void (*work)(void *data, uint32_t index), void *data);
+void trial_pool_work(const TrialPool *pool, const char *stage, uint32_t count,
+                     void (*work)(void *data, uint32_t index), void *data);
 
 typedef struct {
     GPtrArray *sets; /* char *: "key=value", laid over the document */
@@ -35,22 +35,21 @@ Document *trial_document(const Trial *trial, const Document *document, GError **
 cJSON *trial_sets_json(const Trial *trial);
 
 /* Runs each Trial of the array. One that fails does not stop the others. */
-void trials_run(const Crew *crew, const char *stage, const Document *document, GPtrArray *trials);
+void trials_run(const TrialPool *pool, const char *stage, const Document *document,
+                GPtrArray *trials);
+
+#define ONE_SEED_NOTE                                                                              \
+    "Paths follow one seed's hashes, whose luck is not in the error: `weft sweep --seeds N` "      \
+    "measures it."
 
 /* The model does not resolve a smaller share of a step, so no verdict rests on one. */
 #define STEP_NEGLIGIBLE 1e-3
 
-/* The half-width of a step time's 95% interval, over that time. Only the exposed part of a step
- * is estimated, so the overhead's interval gives it. */
-static inline double step_relative_error(double overhead, double overhead_ci95)
-{
-    return overhead_ci95 > 0 ? overhead_ci95 / (1 - overhead) : 0;
-}
-
+/* The half-width of a step time's 95% interval, over that time. */
 static inline double result_step_error(const cJSON *result)
 {
-    return step_relative_error(json_number_at(result, "overhead", 0),
-                               json_number_at(result, "overhead_ci95", 0));
+    const double step_s = json_number_at(result, "step_time_s", 0);
+    return step_s > 0 ? json_number_at(result, "step_time_ci95_s", 0) / step_s : 0;
 }
 
 #endif

@@ -64,6 +64,20 @@ static void test_sweeps_pair_by_setup(void)
     assert_contains(output.out, "Only in A (1): s");
 }
 
+static void test_one_seed_of_ecmp_is_noted(void)
+{
+    const char *ecmp =
+        test_file("e.json", "{\"format\": 1, \"kind\": \"flows\", \"setup\": {\"network\": "
+                            "{\"routing\": \"ecmp\"}}, \"fct_us\": {\"max\": 1}}");
+    const char *spray =
+        test_file("s.json", "{\"format\": 1, \"kind\": \"flows\", \"setup\": {\"network\": "
+                            "{\"routing\": \"spray\"}}, \"fct_us\": {\"max\": 1}}");
+    g_auto(Output) hashed = weft_run("compare %s %s", spray, ecmp);
+    assert_contains(hashed.out, "--seeds");
+    g_autoptr(cJSON) sprayed = weft_json("compare %s %s", spray, spray);
+    g_assert_null(json_at(sprayed, "notes")->child);
+}
+
 static void test_refusals(void)
 {
     const char *sweep = test_file("c/results.csv", HEADER "p,p,64,fat-tree,1,run,1,0.2,0\n");
@@ -85,5 +99,6 @@ int main(int argc, char **argv)
     g_test_add_func("/compare/bench-results-pair-by-size", test_bench_results_pair_by_size);
     g_test_add_func("/compare/sweeps-pair-by-setup", test_sweeps_pair_by_setup);
     g_test_add_func("/compare/refusals", test_refusals);
+    g_test_add_func("/compare/one-seed-of-ecmp-is-noted", test_one_seed_of_ecmp_is_noted);
     return g_test_run();
 }

@@ -95,23 +95,24 @@ static void test_set_keeps_a_key_and_a_file_only_competes(void)
     assert_contains(kept.out, "the 1 most promising");
 }
 
-/* At analytic fidelity no shape is faster than another, so only the link rate buys throughput. */
+/* So little crosses the fabric that no shape is much faster than another, but the link rate tells.
+ */
 static void test_frontier_and_cheapest(void)
 {
-    const char *job = SMALL
-        "--set world_size=64 --set batch.global=64 --set parallel.tp=2 --keep-layout --fabrics";
+    const char *job =
+        SMALL "--set fidelity=sampled --set sampling.packets=10000 --set world_size=64 "
+              "--set batch.global=16384 --set parallel.tp=8 --keep-layout --fabrics";
     g_autoptr(cJSON) plan = weft_json("plan %s --goal cheapest", job);
     const cJSON *fabrics = json_at(plan, "fabrics");
     g_assert_cmpint(cJSON_GetArraySize(fabrics), >=, 5);
-    int on_frontier = 0;
     for (const cJSON *item = fabrics->child; item != NULL; item = item->next) {
         g_assert_cmpfloat(json_number_at(item, "fabric.cost", 0), >=,
                           json_number_at(plan, "best.fabric.cost", 0));
-        on_frontier += cJSON_IsTrue(json_at(item, "frontier"));
     }
-    g_assert_cmpint(on_frontier, ==, 1);
+    g_assert_true(cJSON_IsTrue(json_at(plan, "best.frontier")));
+    assert_contains(json_at(plan, "notes")->child->valuestring, "the same fabric as fat-tree 1:1");
     g_auto(Output) output = weft_run(
-        "plan %s --set network.oversubscription=1 --vary network.link_gbps=50,400 --figure %s", job,
+        "plan %s --set network.oversubscription=1 --vary network.link_gbps=2,400 --figure %s", job,
         test_path("plots"));
     assert_contains(output.out, "Cheapest within 2% of that: link_gbps 400, hyperx");
     g_autofree char *svg = test_read(test_path("plots/frontier.svg"));
@@ -145,6 +146,7 @@ static void test_refusals_and_hints(void)
     weft_refuses("network.link_gbps", "plan " JOB " --vary network.link_gbsp=1,2");
     weft_refuses("give a key and its values", "plan " JOB " --vary network.rails");
     weft_refuses("fastest or cheapest", "plan " JOB " --goal best");
+    weft_refuses("add --set fidelity=sampled", "plan " JOB " --goal cheapest");
     weft_refuses("--confirm is 0", "plan " JOB " --confirm 0");
     g_auto(Output) output =
         weft_run("plan " SMALL "--set world_size=12 --set batch.global=16 --top 1 --confirm 1");
