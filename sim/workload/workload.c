@@ -85,3 +85,34 @@ char *workload_memory_warning(const Workload *workload, const WorkloadSummary *s
         memory->activations_bytes / BYTES_PER_GB, workload->gpu.memory_gb,
         memory_advice(workload, memory));
 }
+
+char *workload_domain_warning(const Workload *workload, int32_t domain_gpus)
+{
+    const Layout *layout = &workload->layout;
+    const int32_t node = layout_node_ranks(layout, &workload->model.moe);
+    if (layout->world_size <= domain_gpus) {
+        return NULL;
+    }
+    if (node > domain_gpus) {
+        return g_strdup_printf(
+            "the by-node dispatcher takes %d ranks for a node, but NVLink joins only %d, so "
+            "its second leg crosses the fabric too: lower moe.node_ranks",
+            node, domain_gpus);
+    }
+    const struct {
+        const char *name;
+        int32_t ranks;
+    } groups[] = {{"EP", layout->ep > 1 ? layout->ep * layout->etp : 1},
+                  {"TP", layout->tp},
+                  {"by-node", node}};
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        const int32_t ranks = groups[i].ranks;
+        if (ranks < domain_gpus && domain_gpus % ranks != 0) {
+            return g_strdup_printf(
+                "%s groups span %d GPUs, so some straddle two NVLink domains of %d and slow the "
+                "whole step: to keep them whole, use %d GPUs of each (node.domain_gpus)",
+                groups[i].name, ranks, domain_gpus, domain_gpus / ranks * ranks);
+        }
+    }
+    return NULL;
+}

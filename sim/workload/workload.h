@@ -47,4 +47,7 @@ WorkloadSummary workload_summarize(const Workload *workload);
 /* What to tell the user of a layout that does not fit in memory, or NULL. The caller frees it. */
 char *workload_memory_warning(const Workload *workload, const WorkloadSummary *summary);
 
+/* Likewise, of busy groups of ranks that are at odds with scale-up domains of this size. */
+char *workload_domain_warning(const Workload *workload, int32_t domain_gpus);
+
 #endif

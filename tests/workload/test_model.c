@@ -114,6 +114,31 @@ static void test_activation_memory(void)
     }
 }
 
+static void test_domain_warning(void)
+{
+    const struct {
+        const char *settings;
+        int32_t domain_gpus;
+        const char *expected; /* NULL for no warning */
+    } cases[] = {{"parallel.ep=64", 72, "use 64 GPUs"},
+                 {"parallel.ep=64", 64, NULL},
+                 {"parallel.ep=64", 8, NULL},
+                 {"parallel.ep=64 world_size=64", 72, NULL},
+                 {"parallel.tp=16", 72, "TP groups span 16"},
+                 {"parallel.ep=32 moe.dispatcher=by-node", 4, "lower moe.node_ranks"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Setup) setup =
+            job_setup("model=deepseek-v3 world_size=256 batch.global=256 batch.seq_len=4096",
+                      cases[i].settings, SETUP_FOR_TRACE);
+        g_autofree char *warning =
+            workload_domain_warning(&setup->jobs[0].workload, cases[i].domain_gpus);
+        g_assert_cmpint(warning == NULL, ==, cases[i].expected == NULL);
+        if (warning != NULL) {
+            assert_contains(warning, cases[i].expected);
+        }
+    }
+}
+
 static void test_memory_warning(void)
 {
     const char *const layouts[] = {"model=gpt-175b", "model=gpt-7b parallel.tp=8"};
@@ -223,5 +248,6 @@ int main(int argc, char **argv)
     g_test_add_func("/model/uneven-layers", test_uneven_layers);
     g_test_add_func("/model/expert-loads", test_expert_loads);
     g_test_add_func("/model/refusals", test_refusals);
+    g_test_add_func("/model/domain-warning", test_domain_warning);
     return g_test_run();
 }
