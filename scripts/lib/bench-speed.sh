@@ -11,7 +11,7 @@ usage() {
     cat <<'END'
 Usage: scripts/bench speed [--rounds N] [--only PATTERN] [PART...] [HTSIM]
 
-Parts (default: all but ns3; about a minute):
+Parts (default: all but ns3; a few minutes):
   htsim       data packets a CPU-second and peak memory on htsim's scenarios
   mechanisms  the cost of a hop under other traffic, fabrics and settings
   scale       the cost of a packet on 8,192 and 65,536 hosts
@@ -45,11 +45,16 @@ calculate() {
     awk "BEGIN { print $1 }"
 }
 
+least() {
+    calculate "($1 < $2 ? $1 : $2)"
+}
+
 wanted() {
     [[ $1 =~ $only ]]
 }
 
-# Runs a command with its output in $work/out, and lowers cpu_s and wall_s to what it took.
+# Runs a command with its output in $work/out. Sets cpu_s, user_s and wall_s to the least that the
+# same command has taken in any round.
 clock() {
     local TIMEFORMAT='%3R %3U %3S' wall user system
     if ! { time "$@" >"$work/out" 2>"$work/err"; } 2>"$work/time"; then
@@ -58,16 +63,11 @@ clock() {
         exit 1
     fi
     read -r wall user system <"$work/time"
-    cpu_s=$(calculate "($user + $system < $cpu_s ? $user + $system : $cpu_s)")
-    wall_s=$(calculate "($wall < $wall_s ? $wall : $wall_s)")
-}
-
-best_of_rounds() {
-    local round
-    cpu_s=1e9 wall_s=1e9
-    for ((round = 0; round < rounds; round++)); do
-        clock "$@"
-    done
+    read -r cpu_s user_s wall_s <<<"${best[$*]:-1e9 1e9 1e9}"
+    cpu_s=$(least "$cpu_s" "$user + $system")
+    user_s=$(least "$user_s" "$user")
+    wall_s=$(least "$wall_s" "$wall")
+    best[$*]="$cpu_s $user_s $wall_s"
 }
 
 # Runs `weft flows` on the options and keys. A hop is one link crossed by a data packet.
@@ -76,7 +76,7 @@ measure() {
     for word in "${CABLES[@]}" "$@"; do
         if [[ $word == --* ]]; then arguments+=("$word"); else arguments+=("--set=$word"); fi
     done
-    best_of_rounds "$weft" flows --json "${arguments[@]}"
+    clock "$weft" flows --json "${arguments[@]}"
     read -r packets hops acks mib < <(jq --raw-output '.run.peak_memory_mb as $mb | .network |
         [.data_packets_simulated, .data_packets_simulated + .switch_hops, .acks,
          $mb * 1e6 / 1048576] | @tsv' "$work/out")
@@ -105,24 +105,13 @@ versus_row() {
         "$(calculate "100 * $4 / $their_mib")"
 }
 
-# The times of gzip are user times, as on the record.
-calibrate() {
-    local round user_s
-    gzip_s=1e9
-    for ((round = 0; round < rounds; round++)); do
-        cpu_s=1e9 wall_s=1e9
-        clock sh -c 'head -c 200000000 /dev/zero | gzip -6'
-        read -r _ user_s _ <"$work/time"
-        gzip_s=$(calculate "($user_s < $gzip_s ? $user_s : $gzip_s)")
-    done
-}
-
 part_htsim() {
-    local name pattern hosts radix bytes transport their_rate their_mib keys plain
+    local name pattern hosts radix bytes transport their_rate their_mib keys plain gzip_s
     if [[ -n $htsim ]]; then
         echo "Against $htsim, run here"
     else
-        calibrate
+        clock sh -c 'head -c 200000000 /dev/zero | gzip -6'
+        gzip_s=$user_s
         echo "Against htsim's record, scaled by gzip: $gzip_s s here, $RECORDED_GZIP_S s there"
     fi
     echo "default: adaptive routing, credits and DCQCN, which needs no acknowledgements"
@@ -136,6 +125,7 @@ part_htsim() {
         measure "${keys[@]}"
         plain=("$rate" "$mib" "$(calculate "$acks / $packets")")
         measure "${keys[@]}" "${AS_UEC[@]}"
+        ((round == rounds)) || continue
         if [[ -n $htsim ]]; then
             "$weft" flows "${keys[@]/#/--set=}" "--write-matrix=$work/flows.cm" &>/dev/null
             run_htsim "$hosts"
@@ -197,10 +187,10 @@ threads_row() {
     local name=$1 one_s
     shift
     wanted "$name" || return 0
-    best_of_rounds "$weft" "$@" --json --threads=1
+    clock "$weft" "$@" --json --threads=1
     jq 'del(.run)' "$work/out" >"$work/one"
     one_s=$wall_s
-    best_of_rounds "$weft" "$@" --json --threads=2
+    clock "$weft" "$@" --json --threads=2
     if ! jq 'del(.run)' "$work/out" | cmp --silent - "$work/one"; then
         echo "$name: two threads changed the result" >&2
         exit 1
@@ -223,12 +213,13 @@ part_threads() {
 part_ns3() {
     local transport=ns-3 their_rate their_mib
     local keys=(flows.pattern=permutation network.hosts=128 network.radix=8 flows.bytes=4MiB)
+    measure "${keys[@]}" "${AS_UEC[@]}" network.routing=ecmp
+    ((round == rounds)) || return 0
     need_packages libns3-dev g++
     "$weft" flows "${keys[@]/#/--set=}" "--write-matrix=$work/flows.cm" >/dev/null
     "$root/scripts/baselines/ns3" "$work/flows.cm" >"$work/ns3.csv"
     read -r their_rate their_mib < <(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
         { print $at["data_packets"] / $at["cpu_s"], $at["peak_rss_mib"] }' "$work/ns3.csv")
-    measure "${keys[@]}" "${AS_UEC[@]}" network.routing=ecmp
     echo "Against ns-3 with DCTCP; both use ECMP, and an ACK covers up to 4 packets"
     versus_row permutation-128-4MiB nscc "$rate" "$mib" "$(calculate "$acks / $packets")"
 }
@@ -263,7 +254,13 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+declare -A best
 for part in "${parts[@]}"; do
+    # Rounds take the rows in turn, so that a busy spell of the machine spoils no row in all of them.
+    for ((round = 1; round < rounds; round++)); do
+        echo "$part: round $round of $rounds" >&2
+        "part_$part" >/dev/null
+    done
     "part_$part"
     echo
 done
