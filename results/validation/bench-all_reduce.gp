@@ -22,9 +22,9 @@ if (format eq "pdf") { set terminal pdfcairo size width,height noenhanced font "
 set output name.".".format; set multiplot
 set grid ytics back lt 1 lc rgb "#e6e6e6" lw 0.7
 
-set lmargin at screen 0.118; set rmargin at screen 0.464
+set lmargin at screen 0.097; set rmargin at screen 0.464
 set tmargin at screen 0.806; set bmargin at screen 0.167; unset label
-set label "Size" at screen 0.291,0.056 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Size" at screen 0.280,0.056 center font sprintf("Helvetica,%g", 1.00*em)
 set label "Bus bandwidth (GB/s)" at screen 0.026,0.486 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
@@ -39,15 +39,15 @@ plot NaN notitle, \
   data skip 1 every ::48::59 using 1:2 with linespoints ls 6 ps 0.65*dot notitle, \
   data skip 1 every ::60::71 using 1:2 with lines lc rgb "#777777" dt 2 lw 0.9 notitle
 
-set lmargin at screen 0.618; set rmargin at screen 0.964
+set lmargin at screen 0.597; set rmargin at screen 0.964
 set tmargin at screen 0.806; set bmargin at screen 0.167; unset label
-set label "Size" at screen 0.791,0.056 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Size" at screen 0.780,0.056 center font sprintf("Helvetica,%g", 1.00*em)
 set label "Time (µs)" at screen 0.526,0.486 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set logscale x; set xrange [556.40825:7.90435173e+09]; set xtics ("4 KiB" 4096, "256 KiB" 262144, "16 MiB" 16777216, "1 GiB" 1.07374182e+09)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set logscale y; set yrange [38.4320298:50935.9257]; set ytics ("10" 10, "100" 100, "1000" 1000, "10000" 10000, "100000" 100000)
+set logscale y; set yrange [38.4324457:50935.9045]; set ytics ("10" 10, "100" 100, "1k" 1000, "10k" 10000, "100k" 100000)
 plot NaN notitle, \
   data skip 1 every ::72::83 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
   data skip 1 every ::84::95 using 1:2 with linespoints ls 3 ps 0.65*dot notitle, \

@@ -21,9 +21,9 @@ if (format eq "pdf") { set terminal pdfcairo size width,height noenhanced font "
 set output name.".".format; set multiplot
 set grid ytics back lt 1 lc rgb "#e6e6e6" lw 0.7
 
-set lmargin at screen 0.107; set rmargin at screen 0.479
+set lmargin at screen 0.097; set rmargin at screen 0.480
 set tmargin at screen 0.763; set bmargin at screen 0.158; unset label
-set label "Measured time (µs)" at screen 0.293,0.053 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Measured time (µs)" at screen 0.288,0.053 center font sprintf("Helvetica,%g", 1.00*em)
 set label "Predicted time (µs)" at screen 0.026,0.461 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
@@ -38,9 +38,9 @@ plot NaN notitle, \
   data skip 1 every ::535::594 using 1:2 with points ls 5 lw 1 ps 0.75*dot notitle, \
   data skip 1 every ::595::610 using 1:2 with points ls 6 lw 1 ps 0.75*dot notitle
 
-set lmargin at screen 0.607; set rmargin at screen 0.964
+set lmargin at screen 0.597; set rmargin at screen 0.964
 set tmargin at screen 0.763; set bmargin at screen 0.158; unset label
-set label "Size" at screen 0.785,0.053 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Size" at screen 0.780,0.053 center font sprintf("Helvetica,%g", 1.00*em)
 set label "Error in time (%)" at screen 0.526,0.461 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
