@@ -32,11 +32,9 @@ double network_payload_bytes_per_s(const NetworkConfig *config, const Topology *
 
 SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topology)
 {
-    const Host *host = &topology->hosts[0];
     const double send_ps =
-        (double)wire_bytes(config) * host->port_count / link_bytes_per_ps(topology);
-    return 2 * (topology->ports[host->first_port].delay_ps + time_round(send_ps)) +
-           topology->switch_latency_ps;
+        (double)wire_bytes(config) * topology->host_ports / link_bytes_per_ps(topology);
+    return 2 * (topology->host_delay_ps + time_round(send_ps)) + topology->switch_latency_ps;
 }
 
 SimTime network_round_trip_ps(const NetworkConfig *config, const Topology *topology)

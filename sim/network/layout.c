@@ -147,7 +147,7 @@ bool layout_network(Network *network, GError **error)
     const Topology *topology = network->topology;
     const NetworkConfig *config = &network->config;
     Rules *rules = &network->rules;
-    const double byte_ps = ps_per_byte_at_gbps(topology->host_gbps / topology->hosts->port_count);
+    const double byte_ps = ps_per_byte_at_gbps(topology->host_gbps / topology->host_ports);
     const bool loses = network_config_loses(config, topology);
     rules->full_bytes = (uint32_t)(config->mtu_bytes + config->header_bytes);
     rules->credits = config->flow_control == FLOW_CONTROL_CREDIT;

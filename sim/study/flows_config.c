@@ -5,8 +5,8 @@
 
 #define USUAL_BYTES (4 * MIB)
 
-const char *const flow_pattern_names[] = {"permutation", "incast", "all-to-all", "shift",
-                                          "single",      "file",   NULL};
+static const char *const flow_pattern_names[] = {"permutation", "incast", "all-to-all", "shift",
+                                                 "single",      "file",   NULL};
 static const char *const background_pattern_names[] = {"permutation", "incast", "all-to-all",
                                                        "shift",       "single", NULL};
 static const char *const start_unit_names[] = {"ps", "ns", "us", NULL};

@@ -13,9 +13,6 @@ typedef enum {
     PATTERN_FILE
 } FlowPattern;
 
-/* NULL-terminated, by pattern. */
-extern const char *const flow_pattern_names[];
-
 typedef enum { START_PS, START_NS, START_US } StartUnit;
 typedef enum { UNTIL_DELIVERED, UNTIL_ACKNOWLEDGED } FlowUntil;
 

@@ -4,6 +4,8 @@
 #include "topology/route.h"
 #include "topology/wiring.h"
 
+#include <math.h>
+
 /* Ports, transceivers and copper are priced at this rate, and in proportion at any other. */
 #define PRICED_GBPS 400.0
 
@@ -27,7 +29,7 @@ static void add_link(TopologySummary *summary, const TopologyConfig *config, con
 /* Takes off what a long sum of prices leaves in the last digits. */
 static double tidy(double sum)
 {
-    return __builtin_round(sum * 1e4) / 1e4;
+    return round(sum * 1e4) / 1e4;
 }
 
 TopologySummary topology_summarise(const Topology *topology, const TopologyConfig *config)

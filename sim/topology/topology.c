@@ -37,6 +37,32 @@ static bool build_routes(Topology *topology, const TopologyConfig *config, const
     return true;
 }
 
+static void add_note(Topology *topology, const char *file, const char *text)
+{
+    g_autofree char *before = topology->note;
+    topology->note = before != NULL ? g_strconcat(before, "; ", text, NULL)
+                                    : g_strconcat(file, ": ", text, NULL);
+}
+
+/* Says where a fabric from a file is unlike the ideal one that `analytic` stands for. */
+static void note_irregularities(Topology *topology, const char *file)
+{
+    if (topology->hosts_differ) {
+        add_note(topology, file,
+                 "its hosts' links differ, and analytic fidelity and shares of a link take the "
+                 "best for all");
+    }
+    for (uint32_t host = 1; host < topology->host_count; host++) {
+        if (topology_host_is_up(topology, host - 1) && topology_host_is_up(topology, host) &&
+            !route_exists(topology, host - 1, host)) {
+            add_note(topology, file,
+                     "it falls into parts, and analytic fidelity does not check that traffic stays "
+                     "within them");
+            return;
+        }
+    }
+}
+
 Topology *topology_new(const TopologyConfig *config, const Server *server, uint64_t seed,
                        GError **error)
 {
@@ -47,6 +73,9 @@ Topology *topology_new(const TopologyConfig *config, const Server *server, uint6
         !faults_apply(topology, config, seed, error) ||
         !build_routes(topology, config, server, error)) {
         return NULL;
+    }
+    if (config->file != NULL) {
+        note_irregularities(topology, config->file);
     }
     return g_steal_pointer(&topology);
 }

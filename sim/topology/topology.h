@@ -72,7 +72,11 @@ struct Topology {
     uint32_t slowed_links;
     double slowed_rate; /* the share of its rate that each of those keeps */
     SimTime switch_latency_ps;
-    double host_gbps;    /* the sum over the first host's ports, before faults */
+    /* An ideal fabric gives every host the best that any has, before faults. */
+    double host_gbps;      /* the sum over the fastest host's ports */
+    uint32_t host_ports;   /* how many that host has */
+    SimTime host_delay_ps; /* of the shortest cable to a host */
+    bool hosts_differ;
     uint32_t lane_count; /* virtual lanes that keep the routes free of deadlock */
     Routes *routes;
 };
@@ -110,11 +114,6 @@ static inline uint32_t topology_node_of_host(const Topology *topology, uint32_t 
 static inline uint32_t topology_switch_of_host(const Topology *topology, uint32_t host)
 {
     return topology->ports[topology->hosts[host].first_port].peer;
-}
-
-static inline uint32_t topology_port_count(const Topology *topology)
-{
-    return topology->port_count;
 }
 
 #endif

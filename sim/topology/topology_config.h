@@ -81,19 +81,10 @@ extern const ParamTable server_params;   /* of a Server */
 
 bool server_resolve(Server *server, GError **error);
 
-/* Hosts in the whole servers that hold so many GPUs. */
-static inline uint32_t server_hosts_for_gpus(const Server *server, uint32_t gpus)
-{
-    return (uint32_t)ceil_div(gpus, server->gpus) * (uint32_t)server->nics;
-}
-
 /* Sizes the fabric for network.hosts, or for needed_hosts where that is "auto", and fills in the
  * shape. A file gives its own size. Resolving again changes nothing.
  */
 bool topology_resolve(TopologyConfig *config, const Server *server, uint32_t needed_hosts,
                       GError **error);
-
-/* The delay of a cable to a host of a generated fabric. */
-SimTime topology_host_delay_ps(const TopologyConfig *config);
 
 #endif

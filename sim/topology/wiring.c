@@ -50,11 +50,6 @@ Cable wiring_cable(const TopologyConfig *config, LinkTier tier)
     return (Cable){tier, config->link_gbps, delay_ps};
 }
 
-SimTime topology_host_delay_ps(const TopologyConfig *config)
-{
-    return wiring_cable(config, TIER_HOST).delay_ps;
-}
-
 void wiring_add_switch(Wiring *wiring, uint64_t address, uint32_t kind, uint32_t level,
                        uint32_t group)
 {
@@ -124,6 +119,27 @@ static void number_ports(const Wiring *wiring, Topology *topology)
     topology->port_count = next;
 }
 
+static void find_best_host_links(Topology *topology)
+{
+    topology->host_delay_ps = TIME_NEVER;
+    for (uint32_t i = 0; i < topology->host_count; i++) {
+        const Host *host = &topology->hosts[i];
+        double gbps = 0;
+        SimTime delay_ps = TIME_NEVER;
+        for (uint32_t port = host->first_port; port < host->first_port + host->port_count; port++) {
+            gbps += topology->ports[port].gbps;
+            delay_ps = MIN(delay_ps, topology->ports[port].delay_ps);
+        }
+        topology->hosts_differ |=
+            i > 0 && (gbps != topology->host_gbps || delay_ps != topology->host_delay_ps);
+        if (gbps > topology->host_gbps) {
+            topology->host_gbps = gbps;
+            topology->host_ports = host->port_count;
+        }
+        topology->host_delay_ps = MIN(topology->host_delay_ps, delay_ps);
+    }
+}
+
 void wiring_lay_out(const Wiring *wiring, Topology *topology)
 {
     topology->note = g_strdup(wiring->note);
@@ -147,12 +163,10 @@ void wiring_lay_out(const Wiring *wiring, Topology *topology)
             host->target = link.b.node;
             topology->target_count = MAX(topology->target_count, host->target + 1);
         }
-        if (link.a.node == 0) {
-            topology->host_gbps += link.cable.gbps;
-        }
         link.a = (Socket){topology_node_of_host(topology, link.a.node),
                           host->first_port + host->port_count++};
         link.b.port = leaf->first_port + leaf->port_count++;
         join(topology, link.a, link.b, link.cable);
     }
+    find_best_host_links(topology);
 }

@@ -12,7 +12,7 @@ done
 
 cp "$data"/single_*.cm "$scratch"
 sed 's/353\.2/300/g' "$data/results.csv" >"$scratch/results.csv"
-if scripts/baselines/htsim "$scratch" '^single' >/dev/null; then
+if SEEDS=1 scripts/baselines/htsim "$scratch" '^single' >/dev/null; then
     fail "a gap of 18% is reported"
 fi
 passed "a gap of 18% is reported"

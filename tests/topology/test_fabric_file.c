@@ -53,7 +53,7 @@ static void test_simai_samples(void)
         {"RailOnly_256g_8gps_p64a0.5_400Gbps_H100", 256, 8, 256, 400, false},
         {"Rail_Opti_SingleToR_32g_8gps_200Gbps_A100", 32, 12, 64, 200, true},
         {"Spectrum-X_128g_8gps_100Gbps_A100", 128, 72, 640, 100, true},
-        {"sweep_N16_M8.txt", 32, 9, 40, 50, true},
+        {"sweep_N16_M8.txt", 32, 9, 40, 400, true},
     };
     for (size_t i = 0; test_needs(SAMPLES) && i < G_N_ELEMENTS(samples); i++) {
         g_auto(Fabric) fabric = fabric_of("network.file=" SAMPLES "%s", samples[i].name);
@@ -87,6 +87,18 @@ static void test_edge_lists_as_people_write_them(void)
         g_assert_cmpfloat(path.min_gbps, ==, 100);
         g_assert_cmpint(path.delay_ps, ==, (250 + 2 * 200) * PS_PER_NS);
     }
+}
+
+static void test_hosts_that_differ(void)
+{
+    g_auto(Fabric) mixed = fabric_from("h0 a 25 50us\nh1 a 200 40\nh1 a 200 40\nh2 a 100 20\n", "");
+    g_assert_cmpfloat(mixed.topology->host_gbps, ==, 400);
+    g_assert_cmpuint(mixed.topology->host_ports, ==, 2);
+    g_assert_cmpint(mixed.topology->host_delay_ps, ==, 20 * PS_PER_NS);
+    assert_contains(mixed.topology->note, "links differ");
+    g_auto(Fabric) parted = fabric_from("h0 a\nh1 a\nh2 b\nh3 b\n", "");
+    g_assert_false(parted.topology->hosts_differ);
+    assert_contains(parted.topology->note, "falls into parts");
 }
 
 static void test_parallel_links_share_by_rate(void)
@@ -142,6 +154,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fabric-file/simai-samples", test_simai_samples);
     g_test_add_func("/fabric-file/edge-lists", test_edge_lists_as_people_write_them);
     g_test_add_func("/fabric-file/parallel-links", test_parallel_links_share_by_rate);
+    g_test_add_func("/fabric-file/hosts-that-differ", test_hosts_that_differ);
     g_test_add_func("/fabric-file/refusals", test_refusals);
     return g_test_run();
 }
