@@ -76,6 +76,17 @@ static void add_throughput(Columns *table, const cJSON *option)
     }
 }
 
+static const char *tie_text(const cJSON *option)
+{
+    if (!cJSON_IsTrue(json_at(option, "ties_with_fastest"))) {
+        return "";
+    }
+    return json_number_at(option, "tokens_per_s_ci95", 0) >
+                   STEP_WIDE_ERROR * json_number_at(option, "tokens_per_s", 0)
+               ? "unsure"
+               : "tie";
+}
+
 static void print_layouts(const cJSON *plan)
 {
     const char *variant = json_text_at(plan, "best.variant", "");
@@ -99,7 +110,7 @@ static void print_layouts(const cJSON *plan)
             columns_number(table, "%.1f%%", 100 * json_number_at(item, "mfu", 0));
         }
         if (cJSON_IsTrue(json_at(item, "ties_with_fastest")) && *variant == '\0') {
-            columns_text(table, "tie");
+            columns_text(table, "%s", tie_text(item));
         }
         if (cJSON_IsTrue(json_at(item, "given"))) {
             columns_text(table, "the setup's own%s",
@@ -124,7 +135,7 @@ static void print_fabrics(const cJSON *plan)
         columns_number(table, "%s", count_at(item, "fabric.cost").text);
         columns_number(table, "%.3g", json_number_at(item, "fabric.bisection", 0));
         add_throughput(table, item);
-        columns_text(table, "%s", cJSON_IsTrue(json_at(item, "ties_with_fastest")) ? "tie" : "");
+        columns_text(table, "%s", tie_text(item));
         columns_text(table, "%s", cJSON_IsTrue(json_at(item, "frontier")) ? "yes" : "");
         columns_text(table, "%s", layout);
     }

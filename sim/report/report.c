@@ -10,9 +10,6 @@
 
 #include <math.h>
 
-/* As a share of the step time. */
-#define WIDE_ERROR 0.05
-
 static bool check_results(const Dataset *results, GError **error)
 {
     for (guint i = 0; i < results->columns->len; i++) {
@@ -91,14 +88,15 @@ static void warn_of_wide_errors(Report *report)
     guint wide = 0;
     for (guint i = 0; i < report->runs->rows->len; i++) {
         const Row *row = report->runs->rows->pdata[i];
-        wide += measure_error(row, "step_time_s") > WIDE_ERROR * row_number(row, "step_time_s");
+        wide +=
+            measure_error(row, "step_time_s") > STEP_WIDE_ERROR * row_number(row, "step_time_s");
     }
     if (wide > 0) {
         g_ptr_array_add(
             report->warnings,
             g_strdup_printf("The step time of %u run%s is uncertain by more than %g%%, so a tie "
                             "with one says little. A larger sampling.packets narrows that.",
-                            wide, wide == 1 ? "" : "s", 100 * WIDE_ERROR));
+                            wide, wide == 1 ? "" : "s", 100 * STEP_WIDE_ERROR));
     }
 }
 

@@ -44,6 +44,8 @@ void trials_run(const TrialPool *pool, const char *stage, const Document *docume
 
 /* The model does not resolve a smaller share of a step, so no verdict rests on one. */
 #define STEP_NEGLIGIBLE 1e-3
+/* A tie with a run whose error is a larger share of its step says little. */
+#define STEP_WIDE_ERROR 0.05
 
 /* The half-width of a step time's 95% interval, over that time. */
 static inline double result_step_error(const cJSON *result)
