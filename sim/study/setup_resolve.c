@@ -81,6 +81,18 @@ static void provide_traffic_classes(Setup *setup)
     }
 }
 
+static void note_straddling_groups(Setup *setup)
+{
+    for (const JobSetup *job = setup->jobs; job < setup->jobs + setup->job_count; job++) {
+        char *warning = setup_runs_workload(setup, job) && job->imported == NULL
+                            ? workload_domain_warning(&job->workload, setup->server.domain_gpus)
+                            : NULL;
+        if (warning != NULL) {
+            g_ptr_array_add(setup->notes, warning);
+        }
+    }
+}
+
 static bool resolve_fabric(Setup *setup, GError **error)
 {
     provide_traffic_classes(setup);
@@ -89,6 +101,7 @@ static bool resolve_fabric(Setup *setup, GError **error)
         !topology_resolve(&setup->topology, &setup->server, needed_hosts(setup), error)) {
         return false;
     }
+    note_straddling_groups(setup);
     setup->fabric = topology_new(&setup->topology, &setup->server, (uint64_t)setup->seed, error);
     if (setup->fabric != NULL && setup->fabric->note != NULL) {
         g_ptr_array_add(setup->notes, g_strdup(setup->fabric->note));

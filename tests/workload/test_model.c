@@ -137,6 +137,11 @@ static void test_domain_warning(void)
             assert_contains(warning, cases[i].expected);
         }
     }
+    g_autoptr(Setup) racks =
+        job_setup("model=llama-70b world_size=144 batch.global=9 batch.seq_len=4096",
+                  "parallel.tp=16 node.gpu=gb200", SETUP_FOR_RUN);
+    g_assert_cmpuint(racks->notes->len, ==, 1);
+    assert_contains(racks->notes->pdata[0], "straddle");
 }
 
 static void test_memory_warning(void)
