@@ -157,8 +157,7 @@ static void place_stakes(Campaign *campaign, const Survey *survey)
                    GUINT_TO_POINTER(i + 1));
     }
     for (guint i = 0; i < campaign->ventures->len; i++) {
-        Venture *venture = campaign->ventures->pdata[i];
-        *venture = (Venture){.probe = venture->probe};
+        ((Venture *)campaign->ventures->pdata[i])->doubt = 0;
     }
     g_autofree double *totals_ps = g_new0(double, survey->situations->len + 1);
     for (int round = 0; round < 2; round++) {
@@ -174,7 +173,6 @@ static void place_stakes(Campaign *campaign, const Survey *survey)
                     const double stake =
                         g_array_index(survey->situations, Situation, number - 1).importance *
                         pull_of(sighting, actor) / totals_ps[number];
-                    sighting->venture->stake += stake;
                     sighting->venture->doubt += stake * reading_of(sighting, actor).doubt;
                 }
             }

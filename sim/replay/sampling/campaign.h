@@ -8,10 +8,9 @@
 
 #include "replay/sampling/probe.h"
 
-/* A probe, with two shares of the step: what hangs on it, and what its doubt leaves open. */
+/* A probe, and the share of the step that its doubt leaves open. */
 typedef struct {
     Probe *probe;
-    double stake;
     double doubt;
 } Venture;
 
@@ -62,7 +61,7 @@ bool campaign_visit(Campaign *campaign, const Moment *moment, GPtrArray *scenes,
  * was never seen. */
 double campaign_spread(const Campaign *campaign, uint64_t family);
 
-/* Brings the sightings' weights and the ventures' shares up to date. */
+/* Brings the sightings' weights and the ventures' doubts up to date. */
 void campaign_weigh(Campaign *campaign);
 
 Paces *campaign_paces(const Campaign *campaign);

@@ -72,22 +72,6 @@ static double *weigh_footage(const Campaign *campaign)
     return weights;
 }
 
-static void copy_series(const Campaign *campaign, NetworkStats *stats)
-{
-    const NetworkStats *best = NULL;
-    double best_stake = -1;
-    for (guint i = 0; i < campaign->ventures->len; i++) {
-        const Venture *venture = campaign->ventures->pdata[i];
-        best = venture->stake > best_stake ? probe_footage(venture->probe)->stats : best;
-        best_stake = MAX(best_stake, venture->stake);
-    }
-    if (best != NULL) {
-        g_array_append_vals(stats->queue_series, best->queue_series->data, best->queue_series->len);
-        g_array_append_vals(stats->rate_series, best->rate_series->data, best->rate_series->len);
-        stats->series_truncated = best->series_truncated;
-    }
-}
-
 void tally_statistics(const Campaign *campaign, const Timing *timing, NetworkStats *stats)
 {
     const Replay *replay = campaign->roster->replay;
@@ -115,5 +99,4 @@ void tally_statistics(const Campaign *campaign, const Timing *timing, NetworkSta
             *busy_ps = MIN(*busy_ps + weight * footage->busy_ps[index], (double)end_ps);
         }
     }
-    copy_series(campaign, stats);
 }

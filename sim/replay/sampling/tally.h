@@ -5,8 +5,7 @@
 #include "replay/sampling/campaign.h"
 
 /* Each sighting lends its probe's counts to its own links, in proportion to the time that it stands
- * for, so that the packets add up to the step's. The time series are those of the probe on which
- * most of the step hangs. */
+ * for, so that the packets add up to the step's. */
 void tally_statistics(const Campaign *campaign, const Timing *timing, NetworkStats *stats);
 
 #endif

@@ -1,0 +1,74 @@
+# Edit, then run in this directory: gnuplot 7-fabric-penalty.gp
+name = "7-fabric-penalty"; data = name.".csv"
+width = 7.0; height = 3.6 # inches
+set encoding utf8; set datafile separator ","
+set style line 1 lc rgb "#755e9b" pt 7 dt 1 lw 1.6; fill1 = "#8f72bd"; pale1 = "#d2c7e5"
+set style line 2 lc rgb "#939393" pt 6 dt 1 lw 1.6; fill2 = "#d4d4d4"; pale2 = "#eeeeee"
+set style line 3 lc rgb "#265289" pt 7 dt 1 lw 1.6; fill3 = "#2c5f9e"; pale3 = "#abbfd8"
+set style line 4 lc rgb "#b86825" pt 5 dt 2 lw 1.6; fill4 = "#e8832e"; pale4 = "#f6cdab"
+set style line 5 lc rgb "#749e8f" pt 9 dt 4 lw 1.6; fill5 = "#a3dfc9"; pale5 = "#daf2e9"
+set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3
+set palette defined (0 "#d9d9d9", 0.35 "#f2b134", 0.7 "#c2334d", 1 "#2b0a3d")
+# A value y over its bar: three digits, but no more than so many decimals.
+places(y, most) = y == 0 ? 0 : (n = 2 - floor(log10(abs(y) * 1.0005)), n < 0 ? 0 : n > most ? most : n)
+shown(v, y, most) = sprintf(sprintf("%%.%df", places(y, most)), v)
+set cbrange [0:1]; set key Left reverse samplen 2.5
+do for [format in "svg png pdf"] {
+if (format eq "svg") { set terminal svg size 100*width,100*height dynamic noenhanced font "Helvetica,12.5" background "white"; dot = 1.0; em = 12.5 }
+if (format eq "png") { set terminal pngcairo size 200*width,200*height noenhanced font "Helvetica,9" fontscale 2.08 linewidth 2; dot = 2.2; em = 9.0 }
+if (format eq "pdf") { set terminal pdfcairo size width,height noenhanced font "Helvetica,9" fontscale 0.72 linewidth 1.3; dot = 0.66; em = 9.0 }
+set output name.".".format; set multiplot
+set grid ytics back lt 1 lc rgb "#e6e6e6" lw 0.7
+
+set lmargin at screen 0.086; set rmargin at screen 0.480
+set tmargin at screen 0.744; set bmargin at screen 0.106; unset label
+set label "Both parts of the overhead" at screen 0.283,0.783 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Share of step time (%)" at screen 0.026,0.425 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set xrange [-0.6:1.6]; set xtics scale 0 norotate center ("Dense" 0, "MoE" 1)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:41.1220346]; set ytics 10 format "%.10g"
+plot NaN notitle, \
+  data skip 1 every ::0::1 using 1:2:($1-0.388):($1-0.212):4:($4+$2) with boxxyerror fc rgb fill2 lw 0.7 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::0::1 using ($1-0.3000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::0::1 using ($1-0.3000):($2+$3 > 0 ? $2+$3 : 0):(shown($2,$2,2)) with labels offset 0,0.55 font sprintf(",%g", 0.85*em) notitle, \
+  data skip 1 every ::2::3 using 1:2:($1-0.188):($1-0.012):4:($4+$2) with boxxyerror fc rgb fill3 lw 0.7 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::2::3 using ($1-0.1000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::2::3 using ($1-0.1000):($2+$3 > 0 ? $2+$3 : 0):(shown($2,$2,2)) with labels offset 0,0.55 font sprintf(",%g", 0.85*em) notitle, \
+  data skip 1 every ::4::5 using 1:2:($1+0.012):($1+0.188):4:($4+$2) with boxxyerror fc rgb fill4 lw 0.7 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::4::5 using ($1+0.1000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::4::5 using ($1+0.1000):($2+$3 > 0 ? $2+$3 : 0):(shown($2,$2,2)) with labels offset 0,0.55 font sprintf(",%g", 0.85*em) notitle, \
+  data skip 1 every ::6::7 using 1:2:($1+0.212):($1+0.388):4:($4+$2) with boxxyerror fc rgb fill5 lw 0.7 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::6::7 using ($1+0.3000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::6::7 using ($1+0.3000):($2+$3 > 0 ? $2+$3 : 0):(shown($2,$2,2)) with labels offset 0,0.55 font sprintf(",%g", 0.85*em) notitle
+
+set lmargin at screen 0.586; set rmargin at screen 0.980
+set tmargin at screen 0.744; set bmargin at screen 0.106; unset label
+set label "The penalty alone, run by run" at screen 0.783,0.783 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Fabric penalty (% of step time)" at screen 0.526,0.425 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set xrange [-0.6:1.6]; set xtics scale 0 norotate center ("Dense" 0, "MoE" 1)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [-0.989597745:24.5810827]; set ytics 5 format "%.10g"
+plot NaN notitle, \
+  data skip 1 every ::8::48 using (-0.266667):2:(0.234667) with boxplot lc rgb pale3 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::49::89 using (0.733333):2:(0.234667) with boxplot lc rgb pale3 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::8::89 using ($1-0.266667+0.0704*sin(2.4*$0)):2 with points ls 3 lw 1 ps 0.45*dot notitle, \
+  data skip 1 every ::90::130 using (-3.46945e-17):2:(0.234667) with boxplot lc rgb pale4 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::131::171 using (1):2:(0.234667) with boxplot lc rgb pale4 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::90::171 using ($1-3.46945e-17+0.0704*sin(2.4*$0)):2 with points ls 4 lw 1 ps 0.45*dot notitle, \
+  data skip 1 every ::172::212 using (0.266667):2:(0.234667) with boxplot lc rgb pale5 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::213::253 using (1.26667):2:(0.234667) with boxplot lc rgb pale5 lw 0.9 fs solid border lc rgb "#333333" notitle, \
+  data skip 1 every ::172::253 using ($1+0.266667+0.0704*sin(2.4*$0)):2 with points ls 5 lw 1 ps 0.45*dot notitle
+
+unset logscale; unset border; unset tics; unset grid; unset label
+set label "The fabric penalty, beside the time that no topology changes" at screen 0.500,0.953 center font sprintf("Helvetica Bold,%g", 1.00*em)
+plot [0:1][0:1] NaN notitle, \
+  keyentry with boxxyerror fc rgb fill2 lw 0.7 fs solid border lc rgb "#333333" title "NVLink and NIC time" at screen 0.179,0.872, \
+  keyentry with boxxyerror fc rgb fill3 lw 0.7 fs solid border lc rgb "#333333" title "Fat tree" at screen 0.461,0.872, \
+  keyentry with boxxyerror fc rgb fill4 lw 0.7 fs solid border lc rgb "#333333" title "DragonFly+" at screen 0.639,0.872, \
+  keyentry with boxxyerror fc rgb fill5 lw 0.7 fs solid border lc rgb "#333333" title "HyperX" at screen 0.836,0.872
+unset multiplot; unset output
+}
