@@ -83,7 +83,7 @@ double panel_category(Panel *panel, const char *label);
  * stays out of the legend. */
 Series *panel_series(Panel *panel, const char *label, Mark mark);
 
-/* Draws this label in grey, throughout the figure. */
+/* Draws this label without colour, throughout the figure. */
 void figure_mute(Figure *figure, const char *label);
 
 /* Leaves out a point that is not finite, or not positive on a logarithmic axis. */

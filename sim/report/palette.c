@@ -75,7 +75,7 @@ Pen palette_alone(void)
 
 Pen palette_grey(uint32_t index)
 {
-    return (Pen){0xd4d4d4, 6, 1 + (int)(index % 5)};
+    return (Pen){0xffffff, 6, 1 + (int)(index % 5)};
 }
 
 uint32_t palette_tint(uint32_t rgb, double share)

@@ -21,7 +21,7 @@ Pen palette_pen(uint32_t index);
 /* For a series that has no label. */
 Pen palette_alone(void);
 
-/* Greys differ in their dash. */
+/* White as a fill, since HyperX prints as light grey, and grey as a line; they differ in dash. */
 Pen palette_grey(uint32_t index);
 
 /* Mixes a colour with white (a positive share) or black (a negative one). */

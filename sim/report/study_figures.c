@@ -211,7 +211,7 @@ static Figure *fabric_penalty(const Rows *rows)
     }
     figure_set_caption(figure,
                        "The fabric penalty is the step time less that on an ideal fabric. The rest "
-                       "of the overhead, in grey and over all topologies, is NVLink and NIC time. "
+                       "of the overhead, in white and over all topologies, is NVLink and NIC time. "
                        "Bars give the mean and one standard deviation; %s. " SPREAD,
                        count_runs(rows, "architecture", "coloured bar or box").text);
     return figure;
@@ -340,7 +340,8 @@ static Figure *breakdown(const Rows *rows)
     g_autoptr(Rows) one = rows_where(rows, "architecture", architectures->pdata[0]);
     figure_set_caption(
         figure,
-        "The pipeline bubble, and exposed communication by dimension; the rest of a step "
+        "The pipeline bubble, and exposed communication by dimension, from the bottom in the "
+        "legend's order; the rest of a step "
         "is compute. Means over all topologies, %s. The spread between bars is across "
         "workloads, not noise.",
         count_runs(one, "model", "bar and topology").text);
