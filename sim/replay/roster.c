@@ -169,7 +169,7 @@ static Collective describe(const Roster *roster, uint32_t group, uint32_t action
     const RosterComm *comm = roster_comm_of_group(roster, group);
     const Op *op = roster_action(roster, group, action)->op;
     const Shares *shares = trace_shares(roster->replay->jobs[comm->job].trace, op);
-    *gpus = g_new(uint32_t, comm->source->group_size);
+    *gpus = g_new0(uint32_t, comm->source->group_size);
     for (uint32_t at = 0; at < comm->source->group_size; at++) {
         (*gpus)[at] = roster->ranks[roster_member(roster, group, at)].gpu;
     }

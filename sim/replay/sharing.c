@@ -83,8 +83,9 @@ static void claim_nic(Sharing *sharing, GHashTable *index, const RosterRank *ran
     for (LinkKind kind = LINK_NIC_OUT; kind <= LINK_NIC_IN; kind++) {
         Claim *claim = claim_on(sharing, index, group_class, kind, host_class);
         claim->copies++;
-        claim->traffic_class = CLAMP(sharing->flows[group_class].comm->source->priority, 0,
-                                     sharing->roster->replay->network.config->traffic_classes - 1);
+        claim->traffic_class =
+            CLAMP(roster_comm_of_group(sharing->roster, membership->group)->source->priority, 0,
+                  sharing->roster->replay->network.config->traffic_classes - 1);
         claim->send_copies += (membership->position == 0) == (kind == LINK_NIC_OUT);
     }
 }

@@ -305,7 +305,7 @@ static bool run_window(Probe *probe, Network *network, double window_ps, int64_t
                        GError **error)
 {
     const Scene *scene = probe->scene;
-    g_autofree Role *roles = g_new(Role, scene->cohort_count);
+    g_autofree Role *roles = g_new0(Role, scene->cohort_count);
     for (uint32_t cohort = 0; cohort < scene->cohort_count; cohort++) {
         const CohortFacts *facts = &probe->cohorts[cohort];
         roles[cohort] = (Role){facts->action, scale_at(facts, window_ps), facts->chunks > 0, 0,

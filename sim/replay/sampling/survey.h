@@ -55,10 +55,11 @@ typedef struct {
 Survey *survey_new(const Execution *execution, const Timing *timing, const Classes *ideal_classes);
 void survey_free(Survey *survey);
 
-/* The share of the step that one more draw would clear up, if the fabric could double a time. */
-double survey_gain(const Survey *survey, uint32_t stratum);
+/* The share of the step that one more draw of this stratum would clear up, if the fabric could
+ * double a time. */
+double survey_gain(const Survey *survey, uint32_t index);
 /* The same moment comes until survey_accept. */
-Moment survey_next_moment(const Survey *survey, uint32_t stratum);
+Moment survey_next_moment(const Survey *survey, uint32_t index);
 void survey_accept(Survey *survey, const Moment *moment);
 /* The moment last accepted shows one group in this spell. */
 void survey_note_seen(Survey *survey, uint32_t spell);
