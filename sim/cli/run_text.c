@@ -77,7 +77,7 @@ static void print_breakdown(const cJSON *result)
     print_part(result, "Fabric penalty", "fabric_penalty_s");
     puts(" against a fabric that never blocks\n");
     if (json_number_at(result, "tokens_per_s", 0) > 0) {
-        printf("%s tokens/s, MFU %.1f%%, %.3g billion parameters, %.1f GB a GPU\n",
+        printf("%s tokens/s, MFU %.1f%%, %.4g billion parameters, %.1f GB a GPU\n",
                count_at(result, "tokens_per_s").text, 100 * json_number_at(result, "mfu", 0),
                json_number_at(result, "parameters", 0) / 1e9,
                json_number_at(result, "memory_gb", 0));
