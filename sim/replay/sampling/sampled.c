@@ -16,7 +16,7 @@ static const double pass_shares[] = {0.35, 0.6, 0.8};
 #define OVERDRAFT 3.0
 /* What no number of packets removes, since a fluid has one pace from start to end and its members
  * start together: shares of a collective's time, and of what the fabric added to it. */
-#define FLUID_ERROR 0.001
+#define FLUID_ERROR 0.003
 #define FLUID_ERROR_OF_ADDED 0.05
 /* Shares of `sampling.packets`. A step below the first costs less whole than probed; one below the
  * second is simulated whole if probes leave more than DOUBTFUL_STEP of it open. */
@@ -25,9 +25,8 @@ static const double pass_shares[] = {0.35, 0.6, 0.8};
 #define DOUBTFUL_STEP 0.005
 /* Beyond this many, a timeline for each rank costs more than a tiny step's packets. */
 #define TINY_STEP_RANKS 1024
-/* The first pass has all in lockstep. How far groups then drift apart is known only to about this
- * share of what it changes. */
-#define DRIFT_ERROR 0.25
+/* Sends slowed by more than this share have collided, and pipelines no longer keep in step. */
+#define DRIFT_SPREAD 0.02
 /* A pass that moves the step by less than this share leaves its moments as they were. */
 #define SETTLED_CHANGE 0.01
 
@@ -101,17 +100,49 @@ static double situation_error(const Campaign *campaign, const Paces *paces,
     return hypot(error, FLUID_ERROR + FLUID_ERROR_OF_ADDED * fabs(1 - 1 / excess));
 }
 
+static bool is_send(const Campaign *campaign, const Situation *situation)
+{
+    return roster_action(campaign->roster, situation->group, situation->action)->op->collective ==
+           COLLECTIVE_SEND;
+}
+
+static bool drifts(const Campaign *campaign, uint32_t job)
+{
+    const GArray *situations = campaign_survey(campaign)->situations;
+    bool collide = false;
+    for (guint i = 0; i < situations->len; i++) {
+        const Situation *situation = &g_array_index(situations, Situation, i);
+        collide |= situation->comm->job == job && is_send(campaign, situation) &&
+                   campaign_spread(campaign, situation->family) > DRIFT_SPREAD;
+    }
+    return collide;
+}
+
+/* Pipelines may drift further apart than replay has them. Then their sends stop colliding, and a
+ * ring's members have their company at different times, which slows it as much again. */
+static double drift_error(const Campaign *campaign, const Paces *paces, const Situation *situation)
+{
+    if (!is_send(campaign, situation)) {
+        return situation->company != 0 ? situation_crowding(situation) : 0;
+    }
+    return fabs(1 -
+                1 / paces_excess(paces, situation->group, situation->action, situation->company));
+}
+
 /* Errors add up within a dimension, whose situations share their probes' faults, and in quadrature
  * between dimensions. */
 static double step_error(const Campaign *campaign, const Paces *paces, uint32_t job)
 {
     const Survey *survey = campaign_survey(campaign);
+    const bool drifting = drifts(campaign, job);
     double errors[DIMENSION_COUNT] = {0};
     for (guint i = 0; i < survey->situations->len; i++) {
         const Situation *situation = &g_array_index(survey->situations, Situation, i);
         if (situation->comm->job == job) {
             errors[situation->comm->source->dimension] +=
-                situation->importance * situation_error(campaign, paces, situation);
+                situation->importance *
+                hypot(situation_error(campaign, paces, situation),
+                      drifting ? drift_error(campaign, paces, situation) : 0);
         }
     }
     double error = 0;
@@ -122,24 +153,18 @@ static double step_error(const Campaign *campaign, const Paces *paces, uint32_t 
 }
 
 /* Paces decide which collectives meet, and those that meet decide the paces. Leaves the last replay
- * in `pass`, and sets `drift`, by job, to the share by which the step moved since the first. */
+ * in `pass`. */
 static bool settle_moments(Campaign *campaign, const Execution *analytic, const Timing *ideal,
-                           const Budget *budget, Pass *pass, double *drift, GError **error)
+                           const Budget *budget, Pass *pass, GError **error)
 {
     const Replay *replay = analytic->roster->replay;
     g_autofree SimTime *steps_ps = g_new0(SimTime, replay->job_count);
-    g_autofree SimTime *first_ps = g_new0(SimTime, replay->job_count);
     steps_moved(replay, ideal, steps_ps);
     g_ptr_array_add(campaign->surveys, survey_new(analytic, ideal, analytic->classes));
     for (size_t i = 0; i < G_N_ELEMENTS(pass_shares); i++) {
         if (!spend(campaign, budget, pass_shares[i], error) ||
             !pass_run(pass, campaign, analytic->code, false, error)) {
             return false;
-        }
-        for (uint32_t job = 0; job < replay->job_count; job++) {
-            const SimTime step_ps = pass->timing->jobs[job].step_ps;
-            first_ps[job] = i == 0 ? step_ps : first_ps[job];
-            drift[job] = fabs((double)(step_ps - first_ps[job])) / (double)MAX(step_ps, 1);
         }
         if (!steps_moved(replay, pass->timing, steps_ps)) {
             break;
@@ -166,9 +191,7 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     }
     g_autoptr(Campaign) campaign = campaign_new(analytic->roster, analytic->classes, error);
     g_auto(Pass) pass = {0};
-    g_autofree double *drift = g_new0(double, replay->job_count);
-    if (campaign == NULL ||
-        !settle_moments(campaign, analytic, ideal, &budget, &pass, drift, error)) {
+    if (campaign == NULL || !settle_moments(campaign, analytic, ideal, &budget, &pass, error)) {
         return false;
     }
     const guint sightings = campaign->sightings->len;
@@ -182,7 +205,7 @@ bool sampled_run(const Execution *analytic, const Timing *ideal, Sampled *sample
     g_autofree double *step_errors = g_new(double, replay->job_count);
     bool doubtful = false;
     for (uint32_t job = 0; job < replay->job_count; job++) {
-        step_errors[job] = hypot(step_error(campaign, paces, job), DRIFT_ERROR * drift[job]);
+        step_errors[job] = step_error(campaign, paces, job);
         doubtful |= step_errors[job] > DOUBTFUL_STEP;
     }
     if (doubtful &&
