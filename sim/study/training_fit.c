@@ -100,7 +100,7 @@ static void add_sample(Fit *fit, const Measurement *row)
         sample.shares[i] =
             fmax(0, simulate_s(row, &slower) / sample.step_s - 1) / (PROBE_SLOWDOWN - 1);
     }
-    if (sample.step_s > 0) {
+    if (setup != NULL && sample.step_s > 0) {
         join_generation(fit, setup, &sample.given);
     }
     g_array_append_val(fit->samples, sample);

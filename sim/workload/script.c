@@ -48,6 +48,7 @@ static void call_each(Script *script, const uint32_t *blocks, size_t count)
 void script_call_all(Script *script, Trace *trace, const uint32_t *blocks, size_t count,
                      size_t period)
 {
+    g_assert(period > 0);
     for (size_t at = 0; at < count;) {
         size_t matched = 0;
         while (at + matched + period < count &&

@@ -197,6 +197,7 @@ static bool check_blocks(Audit *audit, GError **error)
 
 static bool check_events(const Program *program, const Summary *summary, GError **error)
 {
+    g_assert(summary->count == 0 || summary->digests != NULL);
     for (uint32_t i = 0; i < summary->count; i++) {
         const Digest *digest = &summary->digests[i];
         const uint32_t event = (uint32_t)(digest->key / 2);
