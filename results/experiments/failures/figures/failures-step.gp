@@ -1,0 +1,97 @@
+# Edit, then run in this directory: gnuplot failures-step.gp
+name = "failures-step"; data = name.".csv"
+width = 7.0; height = 3.8 # inches
+set encoding utf8; set datafile separator ","
+set style line 1 lc rgb "#755e9b" pt 7 dt 1 lw 1.6; fill1 = "#8f72bd"; pale1 = "#d2c7e5"
+set style line 2 lc rgb "#42256d" pt 7 dt 1 lw 1.6; fill2 = "#4b2a7b"; pale2 = "#b7aaca"
+set style line 3 lc rgb "#b18302" pt 5 dt 2 lw 1.6; fill3 = "#e6ab02"; pale3 = "#f5dd9a"
+set style line 4 lc rgb "#a62c42" pt 9 dt 4 lw 1.6; fill4 = "#c2334d"; pale4 = "#e7adb8"
+set style line 5 lc rgb "#6995aa" pt 13 dt 5 lw 1.6; fill5 = "#8ecae6"; pale5 = "#d2eaf5"
+set style line 6 lc rgb "#275c28" pt 11 dt 3 lw 1.6; fill6 = "#2d6a2e"; pale6 = "#abc3ab"
+set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3
+set palette defined (0 "#d9d9d9", 0.35 "#f2b134", 0.7 "#c2334d", 1 "#2b0a3d")
+# A value y over its bar: three digits, but no more than so many decimals.
+places(y, most) = y == 0 ? 0 : (n = 2 - floor(log10(abs(y) * 1.0005)), n < 0 ? 0 : n > most ? most : n)
+shown(v, y, most) = sprintf(sprintf("%%.%df", places(y, most)), v)
+set cbrange [0:1]; set key Left reverse samplen 2.5
+do for [format in "svg png pdf"] {
+if (format eq "svg") { set terminal svg size 100*width,100*height dynamic noenhanced font "Helvetica,12.5" background "white"; dot = 1.0; em = 12.5 }
+if (format eq "png") { set terminal pngcairo size 200*width,200*height noenhanced font "Helvetica,9" fontscale 2.08 linewidth 2; dot = 2.2; em = 9.0 }
+if (format eq "pdf") { set terminal pdfcairo size width,height noenhanced font "Helvetica,9" fontscale 0.72 linewidth 1.3; dot = 0.66; em = 9.0 }
+set output name.".".format; set multiplot
+set grid ytics back lt 1 lc rgb "#e6e6e6" lw 0.7
+
+set lmargin at screen 0.076; set rmargin at screen 0.313
+set tmargin at screen 0.758; set bmargin at screen 0.153; unset label
+set label "Fat tree" at screen 0.194,0.795 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Share of links failed" at screen 0.528,0.047 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Step time (s)" at screen 0.026,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:4.01537024]; set ytics 1 format "%.10g"
+plot NaN notitle, \
+  data skip 1 every ::0::2 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::0::2 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
+  data skip 1 every ::3::5 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 3 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::3::5 using 1:2 with linespoints ls 3 ps 0.65*dot notitle, \
+  data skip 1 every ::6::8 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 4 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::6::8 using 1:2 with linespoints ls 4 ps 0.65*dot notitle, \
+  data skip 1 every ::9::11 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 5 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::9::11 using 1:2 with linespoints ls 5 ps 0.65*dot notitle, \
+  data skip 1 every ::12::14 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 6 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::12::14 using 1:2 with linespoints ls 6 ps 0.65*dot notitle
+
+set lmargin at screen 0.409; set rmargin at screen 0.646
+set tmargin at screen 0.758; set bmargin at screen 0.153; unset label
+set label "DragonFly+" at screen 0.528,0.795 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Step time (s)" at screen 0.359,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:4.01537024]; set ytics 1 format "%.10g"
+plot NaN notitle, \
+  data skip 1 every ::15::17 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::15::17 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
+  data skip 1 every ::18::20 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 3 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::18::20 using 1:2 with linespoints ls 3 ps 0.65*dot notitle, \
+  data skip 1 every ::21::23 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 4 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::21::23 using 1:2 with linespoints ls 4 ps 0.65*dot notitle, \
+  data skip 1 every ::24::26 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 5 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::24::26 using 1:2 with linespoints ls 5 ps 0.65*dot notitle, \
+  data skip 1 every ::27::29 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 6 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::27::29 using 1:2 with linespoints ls 6 ps 0.65*dot notitle
+
+set lmargin at screen 0.743; set rmargin at screen 0.979
+set tmargin at screen 0.758; set bmargin at screen 0.153; unset label
+set label "HyperX" at screen 0.861,0.795 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Step time (s)" at screen 0.692,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:4.01537024]; set ytics 1 format "%.10g"
+plot NaN notitle, \
+  data skip 1 every ::30::32 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::30::32 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
+  data skip 1 every ::33::35 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 3 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::33::35 using 1:2 with linespoints ls 3 ps 0.65*dot notitle, \
+  data skip 1 every ::36::38 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 4 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::36::38 using 1:2 with linespoints ls 4 ps 0.65*dot notitle, \
+  data skip 1 every ::39::41 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 5 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::39::41 using 1:2 with linespoints ls 5 ps 0.65*dot notitle, \
+  data skip 1 every ::42::44 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 6 dt 1 lw 1 pt -1 notitle, \
+  data skip 1 every ::42::44 using 1:2 with linespoints ls 6 ps 0.65*dot notitle
+
+unset logscale; unset border; unset tics; unset grid; unset label
+set label "Step time of an MoE GPT 7B on 512 GPUs" at screen 0.500,0.955 center font sprintf("Helvetica Bold,%g", 1.00*em)
+plot [0:1][0:1] NaN notitle, \
+  keyentry with linespoints ls 2 ps 0.65*dot title "ecmp" at screen 0.193,0.879, \
+  keyentry with linespoints ls 3 ps 0.65*dot title "spray" at screen 0.334,0.879, \
+  keyentry with linespoints ls 4 ps 0.65*dot title "reps" at screen 0.484,0.879, \
+  keyentry with linespoints ls 5 ps 0.65*dot title "adaptive" at screen 0.624,0.879, \
+  keyentry with linespoints ls 6 ps 0.65*dot title "notified" at screen 0.803,0.879
+unset multiplot; unset output
+}

@@ -1,0 +1,75 @@
+# Edit, then run in this directory: gnuplot incast-paths.gp
+name = "incast-paths"; data = name.".csv"
+width = 7.0; height = 6.8 # inches
+set encoding utf8; set datafile separator ","
+set style line 1 lc rgb "#755e9b" pt 7 dt 1 lw 1.6; fill1 = "#8f72bd"; pale1 = "#d2c7e5"
+set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3
+set palette defined (0 "#d9d9d9", 0.35 "#f2b134", 0.7 "#c2334d", 1 "#2b0a3d")
+# A value y over its bar: three digits, but no more than so many decimals.
+places(y, most) = y == 0 ? 0 : (n = 2 - floor(log10(abs(y) * 1.0005)), n < 0 ? 0 : n > most ? most : n)
+shown(v, y, most) = sprintf(sprintf("%%.%df", places(y, most)), v)
+set cbrange [0:1]; set key Left reverse samplen 2.5
+do for [format in "svg png pdf"] {
+if (format eq "svg") { set terminal svg size 100*width,100*height dynamic noenhanced font "Helvetica,12.5" background "white"; dot = 1.0; em = 12.5 }
+if (format eq "png") { set terminal pngcairo size 200*width,200*height noenhanced font "Helvetica,9" fontscale 2.08 linewidth 2; dot = 2.2; em = 9.0 }
+if (format eq "pdf") { set terminal pdfcairo size width,height noenhanced font "Helvetica,9" fontscale 0.72 linewidth 1.3; dot = 0.66; em = 9.0 }
+set output name.".".format; set multiplot
+set grid ytics back lt 1 lc rgb "#e6e6e6" lw 0.7
+
+set lmargin at screen 0.086; set rmargin at screen 0.479
+set tmargin at screen 0.894; set bmargin at screen 0.556; unset label
+set label "none, ecmp" at screen 0.283,0.915 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Time (µs)" at screen 0.283,0.497 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Queue (bytes)" at screen 0.026,0.725 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set logscale x; set xrange [3.79288788:6591.28369]; set xtics ("1" 1, "10" 10, "100" 100, "1000" 1000, "10000" 10000)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:3577932.8]; set ytics ("0" 0, "1M" 1000000, "2M" 2000000, "3M" 3000000)
+plot NaN notitle, \
+  data skip 1 every ::0::169 using 1:2 with points ls 1 lw 1 ps 0.45*dot notitle
+
+set lmargin at screen 0.586; set rmargin at screen 0.979
+set tmargin at screen 0.894; set bmargin at screen 0.556; unset label
+set label "none" at screen 0.783,0.915 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Time (µs)" at screen 0.783,0.497 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Queue (bytes)" at screen 0.526,0.725 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set logscale x; set xrange [3.79288788:6591.28369]; set xtics ("1" 1, "10" 10, "100" 100, "1000" 1000, "10000" 10000)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:3577932.8]; set ytics ("0" 0, "1M" 1000000, "2M" 2000000, "3M" 3000000)
+plot NaN notitle, \
+  data skip 1 every ::170::457 using 1:2 with points ls 1 lw 1 ps 0.45*dot notitle
+
+set lmargin at screen 0.086; set rmargin at screen 0.479
+set tmargin at screen 0.426; set bmargin at screen 0.088; unset label
+set label "dcqcn" at screen 0.283,0.447 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Time (µs)" at screen 0.283,0.029 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Queue (bytes)" at screen 0.026,0.257 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set logscale x; set xrange [3.79288788:6591.28369]; set xtics ("1" 1, "10" 10, "100" 100, "1000" 1000, "10000" 10000)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:3577932.8]; set ytics ("0" 0, "1M" 1000000, "2M" 2000000, "3M" 3000000)
+plot NaN notitle, \
+  data skip 1 every ::458::695 using 1:2 with points ls 1 lw 1 ps 0.45*dot notitle
+
+set lmargin at screen 0.586; set rmargin at screen 0.979
+set tmargin at screen 0.426; set bmargin at screen 0.088; unset label
+set label "nscc" at screen 0.783,0.447 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Time (µs)" at screen 0.783,0.029 center font sprintf("Helvetica,%g", 1.00*em)
+set label "Queue (bytes)" at screen 0.526,0.257 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
+unset logscale; set border 3 lc rgb "#444444"
+set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set logscale x; set xrange [3.79288788:6591.28369]; set xtics ("1" 1, "10" 10, "100" 100, "1000" 1000, "10000" 10000)
+set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
+set yrange [0:3577932.8]; set ytics ("0" 0, "1M" 1000000, "2M" 2000000, "3M" 3000000)
+plot NaN notitle, \
+  data skip 1 every ::696::735 using 1:2 with points ls 1 lw 1 ps 0.45*dot notitle
+
+unset logscale; unset border; unset tics; unset grid; unset label
+set label "The queues of the links down to the receiver\047s leaf" at screen 0.500,0.975 center font sprintf("Helvetica Bold,%g", 1.00*em)
+plot [0:1][0:1] NaN notitle
+unset multiplot; unset output
+}
