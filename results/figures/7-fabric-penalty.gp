@@ -3,7 +3,7 @@ name = "7-fabric-penalty"; data = name.".csv"
 width = 7.0; height = 3.6 # inches
 set encoding utf8; set datafile separator ","
 set style line 1 lc rgb "#755e9b" pt 7 dt 1 lw 1.6; fill1 = "#8f72bd"; pale1 = "#d2c7e5"
-set style line 2 lc rgb "#939393" pt 6 dt 1 lw 1.6; fill2 = "#d4d4d4"; pale2 = "#eeeeee"
+set style line 2 lc rgb "#999999" pt 6 dt 1 lw 1.6; fill2 = "#ffffff"; pale2 = "#ffffff"
 set style line 3 lc rgb "#265289" pt 7 dt 1 lw 1.6; fill3 = "#2c5f9e"; pale3 = "#abbfd8"
 set style line 4 lc rgb "#b86825" pt 5 dt 2 lw 1.6; fill4 = "#e8832e"; pale4 = "#f6cdab"
 set style line 5 lc rgb "#749e8f" pt 9 dt 4 lw 1.6; fill5 = "#a3dfc9"; pale5 = "#daf2e9"

@@ -27,7 +27,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-0.6:2.6]; set xtics scale 0 norotate center ("dense" 0, "2-of-16" 1, "8-of-64" 2)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:3.25110168]; set ytics 0.5 format "%.10g"
+set yrange [0:3.27193242]; set ytics 0.5 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::0::2 using 1:2:($1-0.384):($1-0.149333):4:($4+$2) with boxxyerror fc rgb fill2 lw 0.7 fs solid border lc rgb "#333333" notitle, \
   data skip 1 every ::0::2 using ($1-0.2667):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
@@ -43,7 +43,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-0.6:2.6]; set xtics scale 0 norotate center ("dense" 0, "2-of-16" 1, "8-of-64" 2)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:75.4036668]; set ytics 20 format "%.10g"
+set yrange [0:75.6002383]; set ytics 20 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::9::11 using 1:2:($1-0.384):($1-0.149333):4:($4+$2) with boxxyerror fc rgb fill2 lw 0.7 fs solid border lc rgb "#333333" notitle, \
   data skip 1 every ::9::11 using ($1-0.2667):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \
@@ -59,7 +59,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-0.6:2.6]; set xtics scale 0 norotate center ("dense" 0, "2-of-16" 1, "8-of-64" 2)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:0.687136516]; set ytics 0.2 format "%.10g"
+set yrange [0:0.707967255]; set ytics 0.2 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::18::20 using 1:2:($1-0.384):($1-0.149333):4:($4+$2) with boxxyerror fc rgb fill2 lw 0.7 fs solid border lc rgb "#333333" notitle, \
   data skip 1 every ::18::20 using ($1-0.2667):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars lc rgb "black" dt 1 lw 1 pt -1 notitle, \

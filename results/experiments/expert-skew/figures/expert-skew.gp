@@ -27,7 +27,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [0:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:4.97652398]; set ytics 1 format "%.10g"
+set yrange [0:4.98057694]; set ytics 1 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::0::4 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
   data skip 1 every ::0::4 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
@@ -43,7 +43,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [0:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:1.77965696]; set ytics 0.5 format "%.10g"
+set yrange [0:1.78370992]; set ytics 0.5 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::15::19 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
   data skip 1 every ::15::19 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
@@ -59,7 +59,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [0:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:0.230716759]; set ytics 0.05 format "%.10g"
+set yrange [0:0.248783483]; set ytics 0.05 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::30::34 using ($1+0.0000):($3 > 0 ? $4+$2 : NaN):3 with yerrorbars ls 2 dt 1 lw 1 pt -1 notitle, \
   data skip 1 every ::30::34 using 1:2 with linespoints ls 2 ps 0.65*dot notitle, \
