@@ -1,8 +1,8 @@
 #include "report/statistics.h"
 
+#include "core/interval.h"
 #include "report/measures.h"
 
-#include <gsl/gsl_cdf.h>
 #include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics.h>
 #include <math.h>
@@ -30,8 +30,7 @@ Summary summarise(GArray *values)
 
 double summary_interval(Summary summary)
 {
-    const double count = summary.count;
-    return count > 1 ? gsl_cdf_tdist_Pinv(0.975, count - 1) * summary.sd / sqrt(count) : 0;
+    return summary.count > 1 ? student_interval(summary.sd, summary.count) : 0;
 }
 
 static Summary summarise_rows(const Rows *rows, const char *column,

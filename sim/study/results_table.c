@@ -1,10 +1,10 @@
 #include "study/results_table.h"
 
 #include "core/csv.h"
+#include "core/interval.h"
 #include "core/text.h"
 #include "study/result.h"
 
-#include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
@@ -375,8 +375,7 @@ static void add_mean(GString *out, const GPtrArray *replicates, const char *colu
         count += text_to_double(cell(replicates->pdata[i], column), &values[count]);
     }
     csv_add_number(out, count > 0 ? gsl_stats_mean(values, 1, count) : NAN);
-    csv_add_number(out, count > 1 ? gsl_cdf_tdist_Pinv(0.975, (double)(count - 1)) *
-                                        gsl_stats_sd(values, 1, count) / sqrt((double)count)
+    csv_add_number(out, count > 1 ? student_interval(gsl_stats_sd(values, 1, count), (double)count)
                                   : NAN);
 }
 
