@@ -71,8 +71,7 @@ build/generated/configs.inc: build/generated/configs.list $(CONFIGS) scripts/lib
 $(BUILD)/obj/sim/core/embedded.o: build/generated/configs.inc
 
 # All that a result depends on: not the report, the command line, or the sweep around the run.
-AROUND_RUNS := axis explain keys_ plan results_table slurm store study sweep trace_digest \
-	training_ trials validation workers
+AROUND_RUNS := explain keys_ plan/ sweep/ trace_digest trials validation/
 MODEL_SOURCES := $(filter-out sim/api/% sim/cli/% sim/report/% $(foreach name,$(AROUND_RUNS),sim/study/$(name)%),\
 	$(sort $(wildcard sim/*/*.[ch] sim/*/*/*.[ch])))
 build/generated/model_version.inc: FORCE

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "report/plan_figure.h"
 #include "study/job_files.h"
-#include "study/plan.h"
+#include "study/plan/plan.h"
 
 #include <stdio.h>
 

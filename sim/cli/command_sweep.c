@@ -2,8 +2,8 @@
 #include "cli/sweep_text.h"
 #include "core/text.h"
 #include "report/chart.h"
-#include "study/slurm.h"
-#include "study/workers.h"
+#include "study/sweep/slurm.h"
+#include "study/sweep/workers.h"
 
 #include <stdio.h>
 

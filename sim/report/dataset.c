@@ -3,7 +3,7 @@
 #include "core/csv.h"
 #include "core/text.h"
 #include "report/palette.h"
-#include "study/results_table.h"
+#include "study/sweep/results_table.h"
 
 #include <math.h>
 

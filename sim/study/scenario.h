@@ -3,7 +3,7 @@
 #ifndef WEFT_STUDY_SCENARIO_H
 #define WEFT_STUDY_SCENARIO_H
 
-#include "study/flows.h"
+#include "study/flows/flows.h"
 #include "study/run.h"
 
 typedef struct {

@@ -8,7 +8,7 @@
 #include "replay/replay.h"
 #include "study/bench_config.h"
 #include "study/document.h"
-#include "study/flows_config.h"
+#include "study/flows/flows_config.h"
 #include "topology/placement.h"
 #include "topology/topology.h"
 #include "workload/import/import.h"

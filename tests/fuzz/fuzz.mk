@@ -10,7 +10,7 @@ FLAGS_fuzz-quick := $(FLAGS_fuzz) -O0
 PARSER_SOURCES := $(sort $(wildcard sim/workload/import/*.c \
 	$(addprefix sim/core/,csv.c json.c param.c text.c) \
 	$(addprefix sim/topology/,edge_list.c fabric_file.c link_name.c simai_topology.c words.c) \
-	$(addprefix sim/study/,axis.c document.c matrix_read.c setup.c study_file.c) \
+	$(addprefix sim/study/,document.c setup.c flows/matrix_read.c sweep/axis.c sweep/study_file.c) \
 	$(addprefix sim/study/validation/,measurement.c nccl_log.c) \
 	$(addprefix sim/report/,compare_side.c dataset.c)))
 FUZZ_LIBRARY := $(if $(filter fuzz-quick,$(VARIANT)),\

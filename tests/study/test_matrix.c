@@ -1,4 +1,4 @@
-#include "study/matrix.h"
+#include "study/flows/matrix.h"
 
 #include "support/support.h"
 

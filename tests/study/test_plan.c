@@ -1,4 +1,4 @@
-#include "study/plan_floor.h"
+#include "study/plan/plan_floor.h"
 #include "study/run.h"
 #include "support/support.h"
 

@@ -1,6 +1,6 @@
 #include "core/csv.h"
 #include "study/setup.h"
-#include "study/study.h"
+#include "study/sweep/study.h"
 #include "support/support.h"
 
 #include <string.h>

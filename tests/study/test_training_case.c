@@ -1,6 +1,6 @@
 /* Measured training rows as setups, and the fit of the GPUs' constants to them. */
-#include "study/training_case.h"
-#include "study/training_fit.h"
+#include "study/validation/training_case.h"
+#include "study/validation/training_fit.h"
 #include "support/support.h"
 
 #define HEADER                                                                                     \

@@ -3,9 +3,9 @@
 #include "core/embedded.h"
 #include "core/text.h"
 #include "study/preset.h"
-#include "study/training_case.h"
 #include "study/validation/nccl_log.h"
 #include "study/validation/readers.h"
+#include "study/validation/training_case.h"
 
 #include <string.h>
 
