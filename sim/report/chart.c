@@ -17,21 +17,21 @@
 
 typedef struct {
     const cJSON *json;
-    const Dataset *results;
     Figure *figure;
     ChartKind kind;
     const char *x;
     const char *series;
     const char *panels;
-    const cJSON *relative_to;
-    bool percent;    /* shows the change from the baseline, not the ratio */
-    bool categories; /* x is not a scale of numbers */
-    guint least;     /* rows on one point */
+    GHashTable *baselines; /* NULL without "relative_to" */
+    bool percent;          /* shows the change from the baseline, not the ratio */
+    bool categories;       /* x is not a scale of numbers */
+    guint least;           /* rows on one point */
     guint most;
     guint seeds;    /* the most that a row stands for */
     bool intervals; /* some point shows a run's own error */
     guint bins;     /* 0 for none */
     bool thinned;
+    bool off_scale;     /* a logarithmic axis could not show some point */
     Readings *readings; /* of the panel in hand */
 } Chart;
 
@@ -47,10 +47,10 @@ static bool all_numbers(const Rows *rows, const char *column)
 
 static Difference value_of(const Chart *chart, const Row *row, const char *y)
 {
-    if (chart->relative_to == NULL) {
+    if (chart->baselines == NULL) {
         return (Difference){measure_value(row, y), measure_error(row, y)};
     }
-    const Row *baseline = chart_baseline(chart->relative_to, chart->results, row);
+    const Row *baseline = g_hash_table_lookup(chart->baselines, row);
     if (baseline == NULL) {
         return (Difference){NAN, 0};
     }
@@ -85,8 +85,8 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
         g_array_append_val(values, estimate.value);
         chart->seeds = MAX(chart->seeds, row_seeds(rows->pdata[i]));
         if (singly) {
-            series_add(series,
-                       (Point){x, estimate.value, .note = row_text(rows->pdata[i], "name")});
+            chart->off_scale |= !series_add(
+                series, (Point){x, estimate.value, .note = row_text(rows->pdata[i], "name")});
         }
     }
     const Summary summary = summarise(values);
@@ -100,14 +100,14 @@ static void add_point(Chart *chart, Series *series, double x, const Rows *rows, 
         return;
     }
     /* Setups differ by design, so their spread is shown; against baselines it cancels. */
-    const bool interval = summary.count == 1 || chart->relative_to != NULL;
+    const bool interval = summary.count == 1 || chart->baselines != NULL;
     const double error = chart->kind == CHART_STACK ? 0
                          : interval                 ? paired_difference(estimates, 0).mean.error
                                                     : summary.sd;
     g_autofree char *note = rows->len == 1 ? g_strdup(row_text(rows->pdata[0], "name"))
                                            : g_strdup_printf("mean of %u", summary.count);
     chart->intervals |= summary.count == 1 && error > 0;
-    series_add(series, (Point){x, summary.mean, error, .note = note});
+    chart->off_scale |= !series_add(series, (Point){x, summary.mean, error, .note = note});
 }
 
 /* A bare number or truth value says little, so it comes with its key. */
@@ -176,7 +176,7 @@ static char *y_label(const Chart *chart, int index)
     if (given != NULL) {
         return g_strdup(given);
     }
-    if (chart->relative_to != NULL) {
+    if (chart->baselines != NULL) {
         return g_strdup_printf("%s (%s baseline)", measure_of(y).title,
                                chart->percent ? "% above" : "ratio to");
     }
@@ -192,7 +192,6 @@ static Panel *add_panel(const Chart *chart, const Rows *rows, const char *value,
 {
     const bool bytes = text_same_name(chart->x, "bytes");
     const bool log_x = cJSON_IsTrue(json_at(chart->json, "log_x"));
-    const bool bars = chart->kind == CHART_BARS || chart->kind == CHART_STACK;
     const bool self_evident =
         chart->categories && !all_numbers(rows, chart->x) && strchr(chart->x, '.') == NULL;
     g_autofree char *title = group_title(chart->panels, value);
@@ -204,7 +203,7 @@ static Panel *add_panel(const Chart *chart, const Rows *rows, const char *value,
                                                                       : log_x ? x_log_scale
                                                                               : SCALE_LINEAR},
                             {y, cJSON_IsTrue(json_at(chart->json, "log_y")) ? SCALE_LOG
-                                : chart->relative_to != NULL && !bars       ? SCALE_LINEAR
+                                : chart->baselines != NULL                  ? SCALE_LINEAR
                                                                             : SCALE_FROM_ZERO},
                             NULL};
     Panel *panel = figure_add_panel(chart->figure, &spec);
@@ -274,7 +273,25 @@ static void fill_panels(Chart *chart, const Rows *rows, GPtrArray *findings)
     }
 }
 
-static void set_caption(const Chart *chart)
+static void append_omissions(GString *caption, const Chart *chart, const Rows *rows)
+{
+    guint unpaired = 0;
+    for (guint i = 0; chart->baselines != NULL && i < rows->len; i++) {
+        unpaired += !g_hash_table_contains(chart->baselines, rows->pdata[i]);
+    }
+    if (unpaired > 0) {
+        g_string_append_printf(caption, " It leaves out %u run%s with no baseline.", unpaired,
+                               unpaired == 1 ? "" : "s");
+    }
+    if (chart->off_scale) {
+        g_string_append(caption, " Values of zero or less are left off the logarithmic axis.");
+    }
+    if (chart->thinned) {
+        g_string_append(caption, " Points that others would hide are left out.");
+    }
+}
+
+static void set_caption(const Chart *chart, const Rows *rows)
 {
     g_autoptr(GString) caption = g_string_new(json_text_at(chart->json, "caption", ""));
     g_autofree char *count = chart->least < chart->most
@@ -288,7 +305,7 @@ static void set_caption(const Chart *chart)
         g_string_append_printf(
             caption, " Each value is the mean of n = %s %s%s.", count, table ? what : "setups",
             chart->kind == CHART_STACK ? ""
-            : chart->relative_to != NULL
+            : chart->baselines != NULL
                 ? ", each paired with its baseline, with a 95% interval"
                 : ", with one standard deviation across them, which is not noise");
     } else if (chart->seeds <= 1) {
@@ -301,9 +318,7 @@ static void set_caption(const Chart *chart)
     if (chart->bins > 0) {
         g_string_append_printf(caption, " Samples are averaged in %u bins along x.", chart->bins);
     }
-    if (chart->thinned) {
-        g_string_append(caption, " Points that others would hide are left out.");
-    }
+    append_omissions(caption, chart, rows);
     if (chart->intervals) {
         g_string_append(caption, " A single setup's error bar is its 95% interval.");
     }
@@ -334,11 +349,9 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
     g_autoptr(Rows) rows = chart_rows(json, results, directory, tables, error);
     Chart chart = {
         .json = json,
-        .results = results,
         .x = json_text_at(json, "x", ""),
         .series = json_text_at(json, "series", NULL),
         .panels = json_text_at(json, "panels", NULL),
-        .relative_to = json_at(json, "relative_to"),
         .percent = cJSON_IsTrue(json_at(json, "percent")),
         .bins = (guint)json_number_at(json, "bins", 0),
         .least = G_MAXUINT,
@@ -348,12 +361,16 @@ Figure *chart_figure(const cJSON *json, const Dataset *results, const char *dire
         g_prefix_error(error, "figure \"%s\": ", name);
         return NULL;
     }
+    const cJSON *relative_to = json_at(json, "relative_to");
+    g_autoptr(GHashTable) baselines =
+        relative_to == NULL ? NULL : chart_baselines(relative_to, results);
+    chart.baselines = baselines;
     chart.figure = figure_new(name, json_text_at(json, "title", name));
     chart.kind = kind_of(json, rows);
     chart.categories =
         (chart.kind != CHART_LINES && chart.kind != CHART_POINTS) || !all_numbers(rows, chart.x);
     fill_panels(&chart, rows, findings);
-    set_caption(&chart);
+    set_caption(&chart, rows);
     return chart.figure;
 }
 

@@ -14,9 +14,9 @@ static const char *usual_series(const Dataset *results, const char *key)
     for (guint i = 0; i < keys->len; i++) {
         g_autoptr(Texts) values = rows_values(results->rows, keys->pdata[i]);
         g_autoptr(Texts) xs = rows_values(results->rows, key);
-        g_autoptr(GPtrArray) points =
-            rows_groups(results->rows, (const char *const[]){key, keys->pdata[i], NULL});
-        if (values->len <= SWEPT_GROUPS_MAX && points->len > xs->len) {
+        const guint points =
+            rows_group_count(results->rows, (const char *const[]){key, keys->pdata[i], NULL});
+        if (values->len <= SWEPT_GROUPS_MAX && points > xs->len) {
             return keys->pdata[i];
         }
     }

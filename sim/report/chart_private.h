@@ -14,8 +14,12 @@ extern const char *const chart_kind_names[];
 Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directory,
                  GPtrArray *tables, GError **error);
 
-/* The run that has the values of `relative_to` and is otherwise like `row`; NULL if none is. */
-const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, const Row *row);
+/* Those that meet the conditions of a `where` or a `relative_to`. */
+Rows *chart_rows_where(const Rows *rows, const cJSON *conditions);
+
+/* Maps each run to the one that has the values of `relative_to` and is otherwise like it. A run
+ * that has none is absent. */
+GHashTable *chart_baselines(const cJSON *relative_to, const Dataset *results);
 
 /* Of a text, or of a list of texts; NULL past the end. */
 const char *chart_text_at(const cJSON *text_or_list, int index);

@@ -41,6 +41,23 @@ static bool meets(const Row *row, const cJSON *conditions, bool before_table)
     return true;
 }
 
+static void add_rows_that_meet(Rows *selected, const Rows *rows, const cJSON *conditions,
+                               bool before_table)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        if (meets(rows->pdata[i], conditions, before_table)) {
+            g_ptr_array_add(selected, rows->pdata[i]);
+        }
+    }
+}
+
+Rows *chart_rows_where(const Rows *rows, const cJSON *conditions)
+{
+    Rows *selected = g_ptr_array_new();
+    add_rows_that_meet(selected, rows, conditions, false);
+    return selected;
+}
+
 /* A key without its section is nearer than any misspelling. */
 static const char *nearest_column(const char *const *known, const char *column)
 {
@@ -116,16 +133,6 @@ static bool add_table(const cJSON *chart, const Dataset *results, const char *di
     return check_columns(chart, results, table, error);
 }
 
-static void add_rows_that_meet(Rows *selected, const Rows *rows, const cJSON *conditions,
-                               bool before_table)
-{
-    for (guint i = 0; i < rows->len; i++) {
-        if (meets(rows->pdata[i], conditions, before_table)) {
-            g_ptr_array_add(selected, rows->pdata[i]);
-        }
-    }
-}
-
 Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directory,
                  GPtrArray *tables, GError **error)
 {
@@ -146,41 +153,4 @@ Rows *chart_rows(const cJSON *chart, const Dataset *results, const char *directo
         add_rows_that_meet(lines, ((const Dataset *)tables->pdata[i])->rows, where, false);
     }
     return lines;
-}
-
-static guint count_differences(const Row *a, const Row *b, const Texts *columns,
-                               const cJSON *ignored)
-{
-    guint count = 0;
-    for (guint i = 0; i < columns->len; i++) {
-        const char *column = columns->pdata[i];
-        count +=
-            cJSON_GetObjectItem(ignored, column) == NULL && !row_is(a, column, row_text(b, column));
-    }
-    return count;
-}
-
-const Row *chart_baseline(const cJSON *relative_to, const Dataset *results, const Row *row)
-{
-    static const char *const identity[] = {"model", "architecture", "world_size", "topology",
-                                           "kind"};
-    g_autoptr(Texts) setup = dataset_setup_columns(results);
-    g_autoptr(Texts) binding = dataset_axis_columns(results);
-    for (size_t i = 0; i < G_N_ELEMENTS(identity); i++) {
-        g_ptr_array_add(binding, (void *)identity[i]);
-    }
-    /* Other columns, such as a degree, may follow from the one that differs. */
-    g_ptr_array_add(setup, "case");
-    const Row *nearest = NULL;
-    guint fewest = G_MAXUINT;
-    for (guint i = 0; i < results->rows->len; i++) {
-        const Row *other = results->rows->pdata[i];
-        if (meets(other, relative_to, false) &&
-            count_differences(row, other, binding, relative_to) == 0) {
-            const guint differences = count_differences(row, other, setup, relative_to);
-            nearest = differences < fewest ? other : nearest;
-            fewest = MIN(fewest, differences);
-        }
-    }
-    return nearest;
 }

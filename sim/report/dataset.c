@@ -242,6 +242,12 @@ GPtrArray *rows_groups(const Rows *rows, const char *const *columns)
     return groups;
 }
 
+guint rows_group_count(const Rows *rows, const char *const *columns)
+{
+    g_autoptr(GPtrArray) groups = rows_groups(rows, columns);
+    return groups->len;
+}
+
 typedef struct {
     double rank;
     const char *text;

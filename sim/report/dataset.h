@@ -68,6 +68,7 @@ Rows *rows_where(const Rows *rows, const char *column, const char *value);
 /* Of Rows: those that have the same text in each of the columns (NULL-terminated), in the order in
  * which they first appear. */
 GPtrArray *rows_groups(const Rows *rows, const char *const *columns);
+guint rows_group_count(const Rows *rows, const char *const *columns);
 
 /* The distinct values of a column: numbers ascending, topologies in their usual order, and others
  * as they first appear. A NULL column has the one value "". */

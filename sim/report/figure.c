@@ -153,11 +153,11 @@ static bool can_show(const Axis *axis, double value)
     return isfinite(value) && (value > 0 || !scale_is_log(axis->scale));
 }
 
-void series_add(Series *series, Point point)
+bool series_add(Series *series, Point point)
 {
     const Panel *panel = series->panel;
     if (!can_show(&panel->spec.x, point.x) || !can_show(&panel->spec.y, point.y)) {
-        return;
+        return false;
     }
     point.error = isfinite(point.error) ? fabs(point.error) : 0;
     point.note = keep(panel->figure, point.note);
@@ -167,6 +167,7 @@ void series_add(Series *series, Point point)
         place--;
     }
     g_array_insert_val(series->points, place, point);
+    return true;
 }
 
 double series_base(const Series *series, double x)

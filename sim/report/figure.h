@@ -86,8 +86,9 @@ Series *panel_series(Panel *panel, const char *label, Mark mark);
 /* Draws this label without colour, throughout the figure. */
 void figure_mute(Figure *figure, const char *label);
 
-/* Leaves out a point that is not finite, or not positive on a logarithmic axis. */
-void series_add(Series *series, Point point);
+/* Leaves out a point that is not finite, or not positive on a logarithmic axis, and is then false.
+ */
+bool series_add(Series *series, Point point);
 
 /* Of a crowd of points, keeps one on each spot of the sheet. Returns whether any went. */
 bool series_thin(Series *series);

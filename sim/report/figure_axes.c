@@ -30,8 +30,10 @@ static void range_include_panel(Range *range, const Panel *panel, bool vertical)
             const Point *point = series_point(series, j);
             const double value = vertical ? series_base(series, point->x) + point->y : point->x;
             const double error = vertical ? point->error : 0;
-            /* A bar's error does not pull a time or a share below zero. */
-            range_include(range, axis, value >= 0 ? fmax(value - error, 0) : value - error);
+            /* An error does not pull a time or a share below zero, but it does a difference. */
+            const bool floored = axis->scale == SCALE_FROM_ZERO && value >= 0;
+            range_include(range, axis, floored ? fmax(value - error, 0) : value - error);
+            range_include(range, axis, value);
             range_include(range, axis, value + error);
             if (series->mark == MARK_SEGMENTS) {
                 range_include(range, axis, vertical ? point->y2 : point->x2);
@@ -167,10 +169,11 @@ double axis_tick_width_in(const Panel *panel, bool vertical)
 
 static void append_linear(GString *script, char name, Range range, double ticks_max)
 {
-    /* Room for a symbol at either end, unless that end is zero. */
+    /* Room for a symbol at either end. Bars stand on y = 0, but the y axis would hide an error bar
+     * at x = 0. */
     const double room = (range.high - range.low) / 25;
-    const double low = range.low == 0 ? 0 : range.low - room;
-    const double high = range.high == 0 ? 0 : range.high + room;
+    const double low = name == 'y' && range.low == 0 ? 0 : range.low - room;
+    const double high = name == 'y' && range.high == 0 ? 0 : range.high + room;
     const double step = linear_step(range, CLAMP(ticks_max / 1.3, 2, TICKS_WANTED));
     g_string_append_printf(script, "set %crange [%.9g:%.9g]; set %ctics ", name, low, high, name);
     if (range.high < SHORTENED_FROM) {

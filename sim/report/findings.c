@@ -270,9 +270,8 @@ void findings_of_conditions(const Dataset *results, const Rows *training, GPtrAr
     g_autoptr(Texts) keys = swept_conditions(results);
     for (guint k = 0; k < keys->len; k++) {
         const char *key = keys->pdata[k];
-        g_autoptr(Texts) values = rows_values(training, key);
-        for (guint i = 0; values->len > 1 && values->len <= SWEPT_GROUPS_MAX && i < values->len;
-             i++) {
+        g_autoptr(Texts) values = swept_values(training, key);
+        for (guint i = 0; i < values->len; i++) {
             g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
             if (*(const char *)values->pdata[i] != '\0' && !is_analytic(rows)) {
                 find_ranking(rows, key, values->pdata[i], findings);

@@ -120,9 +120,8 @@ void page_differences(GString *page, const Dataset *results, const Rows *trainin
     g_ptr_array_add(keys, "world_size");
     for (guint k = 0; k < keys->len; k++) {
         const char *key = keys->pdata[k];
-        g_autoptr(Texts) values = rows_values(training, key);
-        for (guint i = 0; values->len > 1 && values->len <= SWEPT_GROUPS_MAX && i < values->len;
-             i++) {
+        g_autoptr(Texts) values = swept_values(training, key);
+        for (guint i = 0; i < values->len; i++) {
             g_autoptr(Rows) rows = rows_where(training, key, values->pdata[i]);
             g_autofree char *group = g_strdup_printf("%s: %s", measure_of(key).title,
                                                      value_title(key, values->pdata[i]));

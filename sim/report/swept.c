@@ -2,24 +2,18 @@
 
 #include "core/text.h"
 
-static guint count_groups(const Rows *rows, const char *const *columns)
-{
-    g_autoptr(GPtrArray) groups = rows_groups(rows, columns);
-    return groups->len;
-}
-
 /* Whether two runs differ in this column and in no other of the setup. */
 static bool varies_alone(const Dataset *results, const char *column)
 {
     g_autoptr(Texts) columns = dataset_setup_columns(results);
     g_ptr_array_add(columns, NULL);
-    const guint with = count_groups(results->rows, (const char *const *)columns->pdata);
+    const guint with = rows_group_count(results->rows, (const char *const *)columns->pdata);
     for (guint i = columns->len - 1; i-- > 0;) {
         if (text_same_name(columns->pdata[i], column)) {
             g_ptr_array_remove_index(columns, i);
         }
     }
-    return count_groups(results->rows, (const char *const *)columns->pdata) < with;
+    return rows_group_count(results->rows, (const char *const *)columns->pdata) < with;
 }
 
 Texts *swept_keys(const Dataset *results)
@@ -48,8 +42,8 @@ static bool picks_the_job(const Rows *rows, const char *key)
     const char *const columns[] = {key,  "model",        "world_size", "tp",
                                    "pp", "global_batch", "seq_len",    NULL};
     g_autoptr(Texts) values = rows_values(rows, key);
-    return !rows_have_numbers(rows, key) && count_groups(rows, columns) == values->len &&
-           count_groups(rows, columns + 1) > 1;
+    return !rows_have_numbers(rows, key) && rows_group_count(rows, columns) == values->len &&
+           rows_group_count(rows, columns + 1) > 1;
 }
 
 Texts *swept_conditions(const Dataset *results)
@@ -61,4 +55,13 @@ Texts *swept_conditions(const Dataset *results)
         }
     }
     return keys;
+}
+
+Texts *swept_values(const Rows *rows, const char *key)
+{
+    Texts *values = rows_values(rows, key);
+    if (values->len < 2 || values->len > SWEPT_GROUPS_MAX) {
+        g_ptr_array_set_size(values, 0);
+    }
+    return values;
 }

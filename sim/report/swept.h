@@ -15,4 +15,7 @@ Texts *swept_keys(const Dataset *results);
  * does. */
 Texts *swept_conditions(const Dataset *results);
 
+/* The values of a key to split the rows by: none if it has only one, or too many to read. */
+Texts *swept_values(const Rows *rows, const char *key);
+
 #endif

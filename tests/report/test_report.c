@@ -341,6 +341,60 @@ static void test_refusals(void)
     weft_refuses("holds no run", "report %s", test_file("bad/results.csv", "name,step_time_s\n"));
 }
 
+static Report *read_relative(const char *table, const char *series, const char *relative_to)
+{
+    g_autofree char *figures =
+        g_strdup_printf("{\"figures\": [{\"name\": \"a\", \"x\": \"tp\", \"y\": \"step_time_s\", "
+                        "\"series\": \"%s\", \"relative_to\": {%s}}]}",
+                        series, relative_to);
+    test_file("relative/figures.json", figures);
+    return read_report(test_file("relative/results.csv", table));
+}
+
+static void test_baselines_are_otherwise_alike(void)
+{
+    /* A column and its key are one setting. The last run has no partner with full recomputation. */
+    static const char one_absent[] = "name,case,tp,dp,recompute,parallel.tp,kind,step_time_s\n"
+                                     "a,a,2,8,none,2,run,10\nb,b,4,4,none,4,run,12\n"
+                                     "c,c,4,4,full,4,run,16\n";
+    static const char *const spellings[] = {"\"tp\": 2", "\"parallel.tp\": 2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autoptr(Report) report = read_relative(one_absent, "recompute", spellings[i]);
+        assert_near(series_point(series_of(report, 0, 0, 0), 1)->y, 1.2, 1e-12);
+        g_assert_cmpuint(series_of(report, 0, 0, 1)->points->len, ==, 0);
+        assert_contains(figure_caption(report->figures->pdata[0]), "1 run with no baseline");
+    }
+
+    /* Two files of a sweep that differ in a key, whose column follows the measures. */
+    g_autoptr(Report) files =
+        read_relative("name,case,tp,parallel.tp,kind,step_time_s,network.link_gbps\n"
+                      "a2,a2,2,2,run,10,200\na4,a4,4,4,run,12,200\n"
+                      "b2,b2,2,2,run,6,400\nb4,b4,4,4,run,9,400\n",
+                      "network.link_gbps", "\"parallel.tp\": 2");
+    assert_near(series_point(series_of(files, 0, 0, 1), 1)->y, 1.5, 1e-12);
+
+    /* A setting may follow from the label that differs. */
+    g_autoptr(Report) labels = read_relative("name,case,tp,recompute,variant,kind,step_time_s\n"
+                                             "a,a,2,none,plain,run,10\nb,b,4,full,lean,run,13\n",
+                                             "kind", "\"variant\": \"plain\"");
+    assert_near(series_point(series_of(labels, 0, 0, 0), 1)->y, 1.3, 1e-12);
+}
+
+static void test_figures_hide_nothing(void)
+{
+    g_autoptr(Report) report = read_report(write_experiment(
+        "{\"figures\": [{\"name\": \"a\", \"x\": \"failed\", \"y\": \"time_us\", \"log_x\": true},"
+        "{\"name\": \"b\", \"x\": \"failed\", \"y\": \"busbw_GBps\", \"percent\": true, "
+        "\"relative_to\": {\"failed\": 0.1}, \"where\": {\"routing\": \"ecmp\"}}]}"));
+    assert_contains(figure_caption(report->figures->pdata[0]), "left off the logarithmic axis");
+
+    /* 21 ± 12.7 over 10.5 ± 19.1 is 100 ± 383% more: the axis shows that it may be less. */
+    g_autofree char *script = gnuplot_script(report->figures->pdata[1]);
+    const double low = g_ascii_strtod(strstr(script, "yrange [") + strlen("yrange ["), NULL);
+    g_assert_cmpfloat(low, <, -282);
+    assert_contains(script, "xrange [-0.004:0.104]"); /* the error bar at 0 is off the y axis */
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -356,5 +410,7 @@ int main(int argc, char **argv)
     g_test_add_func("/report/a-long-table", test_a_long_table);
     g_test_add_func("/report/paired-figure", test_paired_figure);
     g_test_add_func("/report/refusals", test_refusals);
+    g_test_add_func("/report/baselines-are-otherwise-alike", test_baselines_are_otherwise_alike);
+    g_test_add_func("/report/figures-hide-nothing", test_figures_hide_nothing);
     return g_test_run();
 }
