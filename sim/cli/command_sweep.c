@@ -126,13 +126,33 @@ static bool parse_args(char **argv, SweepArgs *args, GError **error)
            check_args(args, error);
 }
 
-static bool check_figures(const Study *study, GError **error)
+/* One that lies in OUT may be the user's own, so it stays. */
+static void note_foreign_figures(const char *output)
+{
+    g_autofree char *path = g_build_filename(output, STUDY_FIGURES_FILE, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        cli_note("note: %s is not this study's, but the report will follow it; remove it to get "
+                 "the usual figures",
+                 path);
+    }
+}
+
+static bool check_figures(const Study *study, const char *output, GError **error)
 {
     if (study->figures == NULL) {
+        if (output != NULL) {
+            note_foreign_figures(output);
+        }
         return true;
     }
     g_autoptr(cJSON) json = json_read(study->figures, JSON_SMALL_FILE_BYTES, error);
-    return json != NULL && chart_check_file(json, study->figures, error);
+    if (json == NULL || !chart_check_file(json, study->figures, error)) {
+        return false;
+    }
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    chart_foresee(json, study, notes);
+    cli_notes(notes);
+    return true;
 }
 
 static void add_each(GStrvBuilder *words, const char *option, char *const *values)
@@ -215,7 +235,7 @@ static bool run(char **argv, GError **error)
     g_autoptr(Sweep) sweep = sweep_new(study);
     const uint32_t refused = sweep_count(sweep, 0, RUN_FAILED);
     sweep_text_check(sweep);
-    if (!check_figures(study, error)) {
+    if (!check_figures(study, args.output, error)) {
         return false;
     }
     if (refused == sweep->run_count || (args.check && refused > 0)) {

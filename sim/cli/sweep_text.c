@@ -90,7 +90,7 @@ void sweep_text_list(const Sweep *sweep, bool json)
         cli_print_json(object);
     } else {
         fflush(stdout);
-        cli_note("%u setups, and no mistake found", sweep->run_count);
+        cli_note("%u setup%s can run", sweep->run_count, sweep->run_count == 1 ? "" : "s");
     }
 }
 

@@ -6,9 +6,14 @@
 #include "core/json.h"
 #include "report/dataset.h"
 #include "report/figure.h"
+#include "study/sweep/study.h"
 
 /* Checks the keys and types of a whole figures.json; `path` is for errors. */
 bool chart_check_file(const cJSON *file, const char *path, GError **error);
+
+/* Appends a note (char *) for each column and table that the study's checked figures.json names,
+ * and that its sweep does not look set to write. */
+void chart_foresee(const cJSON *file, const Study *study, GPtrArray *notes);
 
 /* Draws one checked description from the results of the sweep in `directory`. Fails on a column
  * that does not exist. The figure is empty where no run fits. Appends what its panels show to

@@ -23,10 +23,19 @@ static const char *usual_series(const Dataset *results, const char *key)
     return dataset_has(results, "topology") ? "topology" : NULL;
 }
 
+/* A name that does not suit a file gets its hash, so that no two keys share a figure. */
+static char *name_of(const char *measure, const char *key)
+{
+    g_autofree char *name = g_strdup_printf("%s-by-%s", measure, key);
+    g_autofree char *stem = figure_stem(name);
+    return strcmp(stem, name) == 0 ? g_steal_pointer(&name)
+                                   : g_strdup_printf("%.100s_%08x", stem, g_str_hash(name));
+}
+
 cJSON *chart_by_key(const Dataset *results, const char *key, const char *measure,
                     const char *series)
 {
-    g_autofree char *name = g_strdup_printf("%s-by-%s", measure, key);
+    g_autofree char *name = name_of(measure, key);
     g_autofree char *title = g_strdup_printf("%s by %s", measure_of(measure).title, key);
     g_autoptr(Texts) architectures = rows_values(results->rows, "architecture");
     cJSON *chart = cJSON_CreateObject();

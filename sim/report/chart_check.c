@@ -1,6 +1,9 @@
-/* The shape of figures.json. */
+/* What can be checked of figures.json before there are results. */
 #include "core/text.h"
 #include "report/chart_private.h"
+#include "report/measures.h"
+#include "study/sweep/results_table.h"
+#include "study/sweep/sweep.h"
 
 #define LIST_OR_TEXT (cJSON_Array | cJSON_String)
 #define BINS_MAX 10000
@@ -91,6 +94,27 @@ static bool check_bins(const cJSON *chart, GError **error)
            fail_input(error, "\"bins\" must be a whole number from 2 to %d", BINS_MAX);
 }
 
+static bool check_table(const cJSON *chart, GError **error)
+{
+    const char *table = json_text_at(chart, "table", NULL);
+    if (table == NULL) {
+        return true;
+    }
+    if (json_at(chart, "relative_to") != NULL) {
+        return fail_input(error, "\"relative_to\" compares runs, so it cannot go with \"table\"");
+    }
+    return text_find_name(sweep_table_names, table) >= 0 ||
+           fail_input(error, "table \"%s\" is none of flows, links, queues and rates", table);
+}
+
+/* Some file systems ignore case. */
+static bool check_name(const cJSON *chart, GHashTable *stems, GError **error)
+{
+    g_autofree char *stem = figure_stem(json_text_at(chart, "name", ""));
+    return g_hash_table_add(stems, g_ascii_strdown(stem, -1)) ||
+           fail_input(error, "an earlier figure is named \"%s\" too; rename one", stem);
+}
+
 static bool check_chart(const cJSON *chart, GError **error)
 {
     if (!check_fields(chart, chart_fields, error) || !check_texts(chart, "y", error) ||
@@ -112,10 +136,10 @@ static bool check_chart(const cJSON *chart, GError **error)
     if (json_at(chart, "percent") != NULL && json_at(chart, "relative_to") == NULL) {
         return fail_input(error, "\"percent\" needs \"relative_to\", to name the baseline");
     }
-    if (json_at(chart, "table") != NULL && json_at(chart, "relative_to") != NULL) {
-        return fail_input(error, "\"relative_to\" compares runs, so it cannot go with \"table\"");
+    if (text_same_name(kind, "stack") && json_at(chart, "relative_to") != NULL) {
+        return fail_input(error, "ratios do not add up, so a stack cannot have \"relative_to\"");
     }
-    return true;
+    return check_table(chart, error);
 }
 
 bool chart_check_file(const cJSON *file, const char *path, GError **error)
@@ -125,13 +149,64 @@ bool chart_check_file(const cJSON *file, const char *path, GError **error)
         return false;
     }
     const cJSON *charts = json_at(file, "figures");
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     int number = 1;
     for (const cJSON *chart = charts == NULL ? NULL : charts->child; chart != NULL;
          chart = chart->next, number++) {
-        if (!check_chart(chart, error)) {
+        if (!check_chart(chart, error) || !check_name(chart, stems, error)) {
             g_prefix_error(error, "%s: figure %d: ", path, number);
             return false;
         }
     }
     return true;
+}
+
+static bool asks_for_table(const Study *study, const char *table)
+{
+    for (guint i = 0; i < study->files->len; i++) {
+        char **tables = ((const StudyFile *)study->files->pdata[i])->tables;
+        if (tables != NULL && text_find_name((const char *const *)tables, table) >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only a run tells which further numbers its result has, so an unknown column is no sure mistake.
+ */
+static void foresee_chart(const cJSON *chart, const Study *study, const char *const *known,
+                          GPtrArray *notes)
+{
+    const char *name = json_text_at(chart, "name", "");
+    const char *table = json_text_at(chart, "table", NULL);
+    if (table != NULL) {
+        if (!asks_for_table(study, table)) {
+            g_ptr_array_add(notes, g_strdup_printf("%s: figure \"%s\" draws the table %s, which "
+                                                   "no setup's \"tables\" asks for",
+                                                   study->figures, name, table));
+        }
+        return;
+    }
+    g_autoptr(Texts) columns = chart_columns(chart);
+    for (guint i = 0; i < columns->len; i++) {
+        const char *column = columns->pdata[i];
+        if (text_find_name(known, column) < 0 && *measure_of(column).unit == '\0') {
+            g_ptr_array_add(notes, g_strdup_printf("%s: figure \"%s\": \"%s\" is no axis, key or "
+                                                   "usual measure of this sweep; the nearest is "
+                                                   "\"%s\"",
+                                                   study->figures, name, column,
+                                                   chart_nearest_column(known, column)));
+        }
+    }
+}
+
+void chart_foresee(const cJSON *file, const Study *study, GPtrArray *notes)
+{
+    g_auto(GStrv) known = results_table_foreseen_columns(study);
+    const cJSON *charts = json_at(file, "figures");
+    const cJSON *chart = NULL;
+    cJSON_ArrayForEach(chart, charts)
+    {
+        foresee_chart(chart, study, (const char *const *)known, notes);
+    }
 }

@@ -21,6 +21,12 @@ Rows *chart_rows_where(const Rows *rows, const cJSON *conditions);
  * that has none is absent. */
 GHashTable *chart_baselines(const cJSON *relative_to, const Dataset *results);
 
+/* Every column that a checked description names. */
+Texts *chart_columns(const cJSON *chart);
+
+/* Of those known (NULL-terminated), the one that was most likely meant. */
+const char *chart_nearest_column(const char *const *known, const char *column);
+
 /* Of a text, or of a list of texts; NULL past the end. */
 const char *chart_text_at(const cJSON *text_or_list, int index);
 

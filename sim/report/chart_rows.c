@@ -10,6 +10,24 @@ const char *chart_text_at(const cJSON *text_or_list, int index)
     return index == 0 ? cJSON_GetStringValue(text_or_list) : NULL;
 }
 
+Texts *chart_columns(const cJSON *chart)
+{
+    static const char *const keys[] = {"x", "y", "series", "panels", "where", "relative_to"};
+    Texts *columns = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const cJSON *value = json_at(chart, keys[i]);
+        if (cJSON_IsString(value)) {
+            g_ptr_array_add(columns, cJSON_GetStringValue(value));
+        }
+        const cJSON *item = NULL;
+        cJSON_ArrayForEach(item, value)
+        {
+            g_ptr_array_add(columns, cJSON_IsObject(value) ? item->string : item->valuestring);
+        }
+    }
+    return columns;
+}
+
 static bool has_value(const Row *row, const char *column, const cJSON *value)
 {
     if (cJSON_IsString(value)) {
@@ -59,7 +77,7 @@ Rows *chart_rows_where(const Rows *rows, const cJSON *conditions)
 }
 
 /* A key without its section is nearer than any misspelling. */
-static const char *nearest_column(const char *const *known, const char *column)
+const char *chart_nearest_column(const char *const *known, const char *column)
 {
     for (const char *const *name = known; *name != NULL; name++) {
         const char *dot = strrchr(*name, '.');
@@ -73,8 +91,7 @@ static const char *nearest_column(const char *const *known, const char *column)
 static bool check_column(const char *column, const Dataset *results, const Dataset *table,
                          GError **error)
 {
-    if (column == NULL || dataset_has(results, column) ||
-        (table != NULL && dataset_has(table, column))) {
+    if (dataset_has(results, column) || (table != NULL && dataset_has(table, column))) {
         return true;
     }
     g_autoptr(Texts) known = g_ptr_array_copy(results->columns, NULL, NULL);
@@ -84,25 +101,16 @@ static bool check_column(const char *column, const Dataset *results, const Datas
     g_ptr_array_add(known, NULL);
     return fail_input(error, "%s has no column \"%s\"; the nearest is \"%s\"",
                       table != NULL ? table->path : results->path, column,
-                      nearest_column((const char *const *)known->pdata, column));
+                      chart_nearest_column((const char *const *)known->pdata, column));
 }
 
 static bool check_columns(const cJSON *chart, const Dataset *results, const Dataset *table,
                           GError **error)
 {
-    static const char *const keys[] = {"x", "y", "series", "panels", "where", "relative_to"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const cJSON *value = json_at(chart, keys[i]);
-        if (!check_column(cJSON_GetStringValue(value), results, table, error)) {
+    g_autoptr(Texts) columns = chart_columns(chart);
+    for (guint i = 0; i < columns->len; i++) {
+        if (!check_column(columns->pdata[i], results, table, error)) {
             return false;
-        }
-        const cJSON *item = NULL;
-        cJSON_ArrayForEach(item, value)
-        {
-            if (!check_column(cJSON_IsObject(value) ? item->string : item->valuestring, results,
-                              table, error)) {
-                return false;
-            }
         }
     }
     const cJSON *y = json_at(chart, "y");
@@ -118,9 +126,9 @@ static bool check_columns(const cJSON *chart, const Dataset *results, const Data
 static bool add_table(const cJSON *chart, const Dataset *results, const char *directory,
                       const Row *run, GPtrArray *tables, GError **error)
 {
+    g_autofree char *kind = g_ascii_strdown(json_text_at(chart, "table", ""), -1);
     g_autofree char *name =
-        g_strdup_printf("%s.%s.csv", row_text(run, row_has(run, "file") ? "file" : "name"),
-                        json_text_at(chart, "table", ""));
+        g_strdup_printf("%s.%s.csv", row_text(run, row_has(run, "file") ? "file" : "name"), kind);
     g_autofree char *path = g_build_filename(directory, "runs", g_strdelimit(name, "/", '_'), NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         return true;

@@ -164,6 +164,15 @@ static void put_unpaired(cJSON *json, const char *key, const Pairing *pairing, c
     }
 }
 
+static void note_if_partial(cJSON *notes, const Side *side, const char *letter)
+{
+    if (side->partial) {
+        g_autofree char *note = g_strdup_printf(
+            "%s is only part of a sweep: its missing.csv lists the runs that it lacks.", letter);
+        cJSON_AddItemToArray(notes, cJSON_CreateString(note));
+    }
+}
+
 static void describe_pairs(cJSON *json, const Pairing *pairing)
 {
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(Difference));
@@ -183,6 +192,8 @@ static void describe_pairs(cJSON *json, const Pairing *pairing)
     if (one_hash) {
         cJSON_AddItemToArray(notes, cJSON_CreateString(ONE_SEED_NOTE));
     }
+    note_if_partial(notes, pairing->a, "A");
+    note_if_partial(notes, pairing->b, "B");
     const PairedDifference paired = paired_difference(changes, GAP_NEGLIGIBLE);
     json_put_number(summary, "pairs", paired.count);
     put_change(summary, paired.mean);

@@ -76,6 +76,13 @@ static bool check_result(const cJSON *result, const char *path, GError **error)
                       json_number_at(result, "format", 0), RESULT_FORMAT);
 }
 
+static bool has_missing_runs(const Dataset *runs)
+{
+    g_autofree char *directory = g_path_get_dirname(runs->path);
+    g_autofree char *path = g_build_filename(directory, "missing.csv", NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 Side *side_read(const char *path, GError **error)
 {
     g_autoptr(Side) side = g_new0(Side, 1);
@@ -83,6 +90,7 @@ Side *side_read(const char *path, GError **error)
     if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(lower, ".csv")) {
         g_autoptr(Dataset) runs = report_read_results(path, error);
         side->results = runs == NULL ? NULL : dataset_fold_seeds(runs);
+        side->partial = runs != NULL && has_missing_runs(runs);
     } else {
         side->result = json_read(path, RESULT_MAX_BYTES, error);
         if (side->result != NULL && check_result(side->result, path, error)) {

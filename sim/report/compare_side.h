@@ -8,6 +8,7 @@
 typedef struct {
     Dataset *results; /* a bench result gives a row for each size; replicates are folded */
     cJSON *result;    /* NULL for a sweep */
+    bool partial;     /* a sweep with runs missing */
 } Side;
 
 Side *side_read(const char *path, GError **error);

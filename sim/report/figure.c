@@ -30,13 +30,19 @@ static const char *keep(Figure *figure, const char *text)
     return g_string_chunk_insert_const(figure->strings, valid);
 }
 
-Figure *figure_new(const char *name, const char *title)
+char *figure_stem(const char *name)
 {
-    g_autofree char *stem = g_strndup(*name == '\0' ? "figure" : name, NAME_BYTES_MAX);
+    char *stem = g_strndup(*name == '\0' ? "figure" : name, NAME_BYTES_MAX);
     g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_+.", '_');
     if (!g_ascii_isalnum(stem[0])) {
         stem[0] = '_';
     }
+    return stem;
+}
+
+Figure *figure_new(const char *name, const char *title)
+{
+    g_autofree char *stem = figure_stem(name);
     Figure *figure = g_new0(Figure, 1);
     figure->strings = g_string_chunk_new(1024);
     figure->name = keep(figure, stem);

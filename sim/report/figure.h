@@ -55,7 +55,9 @@ typedef struct {
     const char *tag;  /* drawn beside the point; may be NULL */
 } Point;
 
-/* `name` is the stem of the files: what does not suit a file name is replaced. */
+/* The stem of a figure's files: its name, with what does not suit a file name replaced. */
+char *figure_stem(const char *name);
+
 Figure *figure_new(const char *name, const char *title);
 void figure_free(Figure *figure);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Figure, figure_free)

@@ -95,9 +95,9 @@ static void remove_files(const char *directory, const char *stem, const char *co
 
 void figure_remove(const char *name, const char *directory)
 {
-    g_autoptr(Figure) figure = figure_new(name, NULL); /* so that the name cannot lead elsewhere */
-    remove_files(directory, figure->name, pictures);
-    remove_files(directory, figure->name, (const char *const[]){"csv", "gp", NULL});
+    g_autofree char *stem = figure_stem(name); /* so that the name cannot lead elsewhere */
+    remove_files(directory, stem, pictures);
+    remove_files(directory, stem, (const char *const[]){"csv", "gp", NULL});
 }
 
 static bool file_holds(const char *path, const char *text)

@@ -54,6 +54,18 @@ Rows *rows_balanced(const Rows *rows)
     return balanced;
 }
 
+bool rows_share_a_case(const Rows *rows)
+{
+    g_autoptr(GHashTable) cases = group_by_case(rows);
+    g_autoptr(Texts) all = rows_values(rows, "topology");
+    bool shared = rows->len == 0;
+    for (guint i = 0; i < rows->len && !shared; i++) {
+        g_autoptr(Texts) own = rows_values(runs_of_case(cases, rows->pdata[i]), "topology");
+        shared = own->len == all->len;
+    }
+    return shared;
+}
+
 TopologyGap topology_gap(const Rows *rows, const char *topology, const char *base)
 {
     g_autoptr(Rows) own = rows_where(rows, "topology", topology);

@@ -9,6 +9,9 @@
  * topology covers the same workloads as for another. */
 Rows *rows_balanced(const Rows *rows);
 
+/* Whether some case was run on all the topologies of the rows, or there is no row. */
+bool rows_share_a_case(const Rows *rows);
+
 /* In per cent of a step: a smaller gap names no winner. */
 #define GAP_NEGLIGIBLE (100 * STEP_NEGLIGIBLE)
 

@@ -64,15 +64,32 @@ static bool read_missing(Report *report, GError **error)
     return report->missing != NULL;
 }
 
-static void pick_training(Report *report)
+/* An analytic run has no fabric, so beside others it would only dilute the fabric's share. */
+static Rows *training_rows(Report *report)
 {
-    g_autoptr(Rows) all = g_ptr_array_new();
+    g_autoptr(Rows) simulated = g_ptr_array_new();
+    g_autoptr(Rows) analytic = g_ptr_array_new();
     for (guint i = 0; i < report->results->rows->len; i++) {
         Row *row = report->results->rows->pdata[i];
         if (isfinite(row_number(row, "overhead"))) {
-            g_ptr_array_add(all, row);
+            g_ptr_array_add(row_is(row, "fidelity", "analytic") ? analytic : simulated, row);
         }
     }
+    if (simulated->len == 0) {
+        return g_steal_pointer(&analytic);
+    }
+    if (analytic->len > 0) {
+        g_ptr_array_add(report->warnings,
+                        g_strdup_printf("Means by topology leave out %u run%s at analytic "
+                                        "fidelity, whose fabric is ideal.",
+                                        analytic->len, analytic->len == 1 ? "" : "s"));
+    }
+    return g_steal_pointer(&simulated);
+}
+
+static void pick_training(Report *report)
+{
+    g_autoptr(Rows) all = training_rows(report);
     report->training = rows_balanced(all);
     const guint unpaired = all->len - report->training->len;
     if (unpaired > 0) {
@@ -80,6 +97,12 @@ static void pick_training(Report *report)
                         g_strdup_printf("Means by topology leave out %u run%s whose setup was not "
                                         "run on every topology. The table of runs has them all.",
                                         unpaired, unpaired == 1 ? "" : "s"));
+    }
+    if (!rows_share_a_case(report->training)) {
+        g_ptr_array_add(report->warnings,
+                        g_strdup("No setup was run on every topology, so means by topology may "
+                                 "cover different workloads. Runs pair up where network.topology "
+                                 "is an axis."));
     }
 }
 

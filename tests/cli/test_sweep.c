@@ -243,6 +243,7 @@ static void test_refusals(void)
         {"--check --jobs 0", "--jobs is 0"},
         {"--check --only seed", "write KEY=VALUE"},
         {"--check --only world_size=3", "no setup is left"},
+        {"--check --only topology=hyperx", "\"network.topology\""},
         {"--check --set sede=3", "did you mean \"seed\""},
         {"-o /dev/null/out --shard 0/2", "I from 1 to N"},
         {"-o /dev/null/out", "cannot create the directory"},
@@ -253,6 +254,43 @@ static void test_refusals(void)
     }
     test_file("empty/notes.txt", "");
     weft_refuses("holds no setup", "sweep %s --check", test_path("empty"));
+}
+
+static Output check_figures(const char *figures)
+{
+    g_autofree char *file = g_strdup_printf("{\"figures\": [%s]}", figures);
+    test_file("figures/figures.json", file);
+    return weft_run("sweep %s --check", test_path("figures"));
+}
+
+#define SOUND_FIGURE                                                                               \
+    "{\"name\": \"a\", \"x\": \"network.topology\", \"y\": [\"mfu\", \"fairness\"]}"
+
+static void test_figures_are_checked_beforehand(void)
+{
+    const char *file = test_file("figures/s.json", "{" JOB ", \"axes\": {" FAMILIES "}}");
+    g_auto(Output) sound = check_figures(SOUND_FIGURE);
+    g_assert_cmpint(sound.status, ==, 0);
+    g_assert_null(strstr(sound.err, "figure \""));
+    g_auto(Output) doubtful =
+        check_figures("{\"name\": \"a\", \"x\": \"tp\", \"y\": \"overhaed\"},"
+                      "{\"name\": \"b\", \"x\": \"t\", \"y\": \"q\", \"table\": \"queues\"}");
+    assert_contains(doubtful.err, "the nearest is \"overhead\"");
+    assert_contains(doubtful.err, "no setup's \"tables\" asks for");
+    g_auto(Output) twice = check_figures(SOUND_FIGURE "," SOUND_FIGURE);
+    g_assert_cmpint(twice.status, ==, 2);
+    assert_contains(twice.err, "figure 2: an earlier figure is named");
+
+    test_file("figures-out/figures.json", "{}");
+    g_auto(Output) left = weft_run("sweep %s -o %s --check", file, test_path("figures-out"));
+    assert_contains(left.err, "figures.json is not this study's");
+}
+
+static void test_set_name_names_the_runs(void)
+{
+    const char *file = test_file("named/s.json", "{" JOB ", \"name\": \"own\", \"seeds\": 2}");
+    g_auto(Output) output = weft_run("sweep %s --check --set name=given", file);
+    g_assert_cmpstr(output.out, ==, "given_seed-1\ngiven_seed-2\n");
 }
 
 int main(int argc, char **argv)
@@ -269,5 +307,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sweep/names-stay-text", test_names_stay_text);
     g_test_add_func("/sweep/slurm-scripts", test_slurm_scripts);
     g_test_add_func("/sweep/refusals", test_refusals);
+    g_test_add_func("/sweep/figures-are-checked-beforehand", test_figures_are_checked_beforehand);
+    g_test_add_func("/sweep/set-name-names-the-runs", test_set_name_names_the_runs);
     return g_test_run();
 }

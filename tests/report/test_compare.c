@@ -62,6 +62,12 @@ static void test_sweeps_pair_by_setup(void)
     assert_contains(output.out, "A and B tie");
     assert_contains(output.out, "hyperx");
     assert_contains(output.out, "Only in A (1): s");
+    g_assert_null(strstr(output.out, "part of a sweep"));
+
+    /* A missing replicate leaves no run unpaired, so only a note can tell of it. */
+    test_file("b/missing.csv", "name,reason\np3,not run yet\n");
+    g_auto(Output) partial = weft_run("compare %s %s", test_path("a"), test_path("b"));
+    assert_contains(partial.out, "B is only part of a sweep");
 }
 
 static void test_one_seed_of_ecmp_is_noted(void)

@@ -315,6 +315,11 @@ static void test_a_figure_for_each_swept_key(void)
     assert_near(series_point(series_of(report, 0, 0, 1), 1)->y, 36, 1e-12);
     g_autofree char *findings = joined(report->findings);
     assert_contains(findings, "most 40 (failed 0 at spray)");
+
+    /* Neither key has a letter that a file's name may hold. */
+    g_autoptr(Report) foreign = read_report(test_file(
+        "foreign/results.csv", "name,负载,路由,kind,fct_max_us\na,1,1,flows,5\nb,2,2,flows,6\n"));
+    g_assert_cmpuint(foreign->figures->len, ==, 2);
 }
 
 static void test_refusals(void)
@@ -327,6 +332,9 @@ static void test_refusals(void)
         {"{\"name\": \"a\", \"x\": \"failed\", \"y\": [1]}", "must hold one text or more"},
         {"{\"name\": \"a\", \"x\": \"failed\", \"y\": \"time_us\", \"kind\": \"pie\"}",
          "is none of"},
+        {"{\"name\": \"a\", \"x\": \"t\", \"y\": \"q\", \"table\": \"queus\"}", "none of flows"},
+        {"{\"name\": \"a\", \"x\": \"t\", \"y\": \"q\", \"kind\": \"stack\", \"relative_to\": {}}",
+         "ratios do not add up"},
         {"{\"name\": \"a\", \"x\": 1}", "\"x\" must be a column"},
         {"{\"name\": \"a\"}", "figure 1: needs"},
     };
@@ -395,6 +403,25 @@ static void test_figures_hide_nothing(void)
     assert_contains(script, "xrange [-0.004:0.104]"); /* the error bar at 0 is off the y axis */
 }
 
+static void test_means_by_topology_are_of_like_runs(void)
+{
+    /* The fabric takes 1 s of 4 on HyperX, wherever there is one. */
+    g_autoptr(Report) mixed = read_report(test_file(
+        "like/results.csv",
+        "name,case,topology,fidelity,kind,step_time_s,exposed_comm_s,overhead,fabric_penalty_s\n"
+        "a,1,fat-tree,analytic,run,3,1,0.333,0\nb,1,hyperx,analytic,run,3,1,0.333,0\n"
+        "c,2,fat-tree,sampled,run,3,1,0.333,0\nd,2,hyperx,sampled,run,4,2,0.5,1\n"));
+    g_autofree char *findings = joined(mixed->findings);
+    assert_contains(findings, "25.00% on HyperX");
+    g_assert_cmpuint(mixed->warnings->len, ==, 1);
+    assert_contains(mixed->warnings->pdata[0], "leave out 2 runs at analytic fidelity");
+
+    g_autoptr(Report) apart = read_report(test_file(
+        "like/results.csv", TIES_HEADER "a,1,fat-tree,1,run,1,0.2,0\nb,2,hyperx,2,run,1,0.5,0\n"));
+    g_assert_cmpuint(apart->warnings->len, ==, 1);
+    assert_contains(apart->warnings->pdata[0], "No setup was run on every topology");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -412,5 +439,7 @@ int main(int argc, char **argv)
     g_test_add_func("/report/refusals", test_refusals);
     g_test_add_func("/report/baselines-are-otherwise-alike", test_baselines_are_otherwise_alike);
     g_test_add_func("/report/figures-hide-nothing", test_figures_hide_nothing);
+    g_test_add_func("/report/means-by-topology-are-of-like-runs",
+                    test_means_by_topology_are_of_like_runs);
     return g_test_run();
 }

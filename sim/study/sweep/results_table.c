@@ -221,6 +221,25 @@ void results_table_free(ResultsTable *table)
     g_free(table);
 }
 
+char **results_table_foreseen_columns(const Study *study)
+{
+    g_autoptr(ResultsTable) table = results_table_new(study);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        g_strv_builder_add_many(names, settings[i].name, settings[i].path, NULL);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(measures); i++) {
+        g_strv_builder_add(names, measures[i].name);
+    }
+    for (guint i = 0; i < table->axes->len; i++) {
+        g_strv_builder_add(names, table->axes->pdata[i]);
+    }
+    for (guint i = 0; i < table->keys->len; i++) {
+        g_strv_builder_add(names, table->keys->pdata[i]);
+    }
+    return g_strv_builder_end(names);
+}
+
 static void put_setting(ResultsTable *table, Row *row, const char *column, const cJSON *result,
                         const char *key)
 {

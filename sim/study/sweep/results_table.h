@@ -19,6 +19,9 @@ char *results_table_csv(const ResultsTable *table);
 char *results_table_missing_csv(const ResultsTable *table);
 char *results_table_means_csv(const ResultsTable *table);
 
+/* The names of the columns that the study may give, as far as they are known without a result. */
+char **results_table_foreseen_columns(const Study *study);
+
 /* The setup key that a standard column holds: "parallel.tp" for "tp". NULL for any other. */
 const char *results_table_key_of(const char *column);
 

@@ -281,6 +281,27 @@ static void mark_namesakes(Study *study)
     }
 }
 
+/* Sets the error for a study with no run. */
+static void refuse_empty(const Study *study, const char *path, const cJSON *wanted, GError **error)
+{
+    for (const cJSON *list = wanted->child; list != NULL; list = list->next) {
+        g_autofree char *key = key_normalise(list->string);
+        bool known = keys_have_name(key);
+        for (guint i = 0; i < study->files->len; i++) {
+            known = known || study_file_find_axis(study->files->pdata[i], key) >= 0;
+        }
+        if (!known) {
+            keys_refuse(key, error);
+            g_prefix_error(error, "--only takes an axis of %s or a key: ", path);
+            return;
+        }
+    }
+    weft_set_error(error, WEFT_ERROR_INPUT,
+                   "%s: no setup is left to run; check --only, and the files' only, exclude "
+                   "and include",
+                   path);
+}
+
 Study *study_read(const char *path, const StudyOverrides *overrides, GError **error)
 {
     g_autoptr(Study) study = g_new0(Study, 1);
@@ -295,10 +316,7 @@ Study *study_read(const char *path, const StudyOverrides *overrides, GError **er
     }
     read_files(study, paths, overrides, wanted);
     if (study->runs->len == 0) {
-        weft_set_error(error, WEFT_ERROR_INPUT,
-                       "%s: no setup is left to run; check --only, and the files' only, exclude "
-                       "and include",
-                       path);
+        refuse_empty(study, path, wanted, error);
         return NULL;
     }
     note_idle_values(study, wanted);

@@ -23,7 +23,7 @@ void study_file_free(StudyFile *file)
     }
 }
 
-static int find_axis(const StudyFile *file, const char *name)
+int study_file_find_axis(const StudyFile *file, const char *name)
 {
     for (guint i = 0; i < file->axes->len; i++) {
         if (text_same_name(study_file_axis(file, i)->name, name)) {
@@ -44,7 +44,7 @@ static bool put_axis(StudyFile *file, const char *name, const cJSON *json, const
     if (axis == NULL) {
         return false;
     }
-    const int index = find_axis(file, name);
+    const int index = study_file_find_axis(file, name);
     if (index >= 0) {
         g_ptr_array_remove_index(file->axes, (guint)index);
     }
@@ -184,7 +184,7 @@ static bool check_filters(const StudyFile *file, const cJSON *filters, const cha
         }
         for (const cJSON *item = filter->child; item != NULL; item = item->next) {
             g_autofree char *key = key_normalise(item->string);
-            const int axis = find_axis(file, key);
+            const int axis = study_file_find_axis(file, key);
             if (cJSON_IsObject(item) || (axis < 0 && !keys_have_name(key) && !key_is_remark(key))) {
                 return fail_input(error,
                                   "%s: %s: \"%s\" must be an axis or a whole dotted key, "
@@ -221,6 +221,10 @@ static bool apply_overrides(StudyFile *file, const StudyOverrides *overrides, GE
 
 static char *name_of(const StudyFile *file)
 {
+    const DocumentEntry *set = document_find(file->sets, "name");
+    if (set != NULL && !cJSON_IsNull(set->value)) {
+        return label_of_value(set->value);
+    }
     const DocumentEntry *given = document_find(file->shared, "name");
     if (given != NULL && !cJSON_IsNull(given->value) && g_str_equal(given->origin, file->path)) {
         return label_of_value(given->value);
@@ -284,7 +288,7 @@ Document *study_file_document(const StudyFile *file, uint32_t point)
 /* An axis's label, else what is written for the key, else the key's default; NULL if none. */
 static char *written_value(const StudyFile *file, uint32_t point, const char *name)
 {
-    const int axis = find_axis(file, name);
+    const int axis = study_file_find_axis(file, name);
     if (axis >= 0) {
         return g_strdup(study_file_value(file, point, (guint)axis)->label);
     }

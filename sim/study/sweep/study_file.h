@@ -36,6 +36,9 @@ static inline const StudyAxis *study_file_axis(const StudyFile *file, guint inde
 /* The product of the axes' lengths, before any filter. */
 double study_file_point_count(const StudyFile *file);
 
+/* The index of the axis of this name; -1 if there is none. */
+int study_file_find_axis(const StudyFile *file, const char *name);
+
 /* A point is a number below that count, and picks a value of each axis. */
 const AxisValue *study_file_value(const StudyFile *file, uint32_t point, guint axis);
 Document *study_file_document(const StudyFile *file, uint32_t point);

@@ -18,7 +18,7 @@ typedef struct {
     double total_cost_s;
 } Execution;
 
-static const char *const table_names[] = {"flows", "links", "queues", "rates", NULL};
+const char *const sweep_table_names[] = {"flows", "links", "queues", "rates", NULL};
 
 /* Before there is a store, the check needs only to know which tables are wanted, and writes none.
  */
@@ -26,13 +26,13 @@ static bool name_tables(const Sweep *sweep, const StudyRun *run, TablePaths *tab
 {
     char **paths[] = {&tables->flows, &tables->links, &tables->queues, &tables->rates};
     for (char **name = run->file->tables; name != NULL && *name != NULL; name++) {
-        const int kind = text_find_name(table_names, *name);
+        const int kind = text_find_name(sweep_table_names, *name);
         if (kind < 0) {
             return fail_input(error,
                               "%s: tables has \"%s\", but may hold flows, links, queues and rates",
                               run->file->path, *name);
         }
-        g_autofree char *suffix = g_strdup_printf(".%s.csv", table_names[kind]);
+        g_autofree char *suffix = g_strdup_printf(".%s.csv", sweep_table_names[kind]);
         g_free(*paths[kind]);
         *paths[kind] = sweep->store != NULL ? store_run_path(sweep->store, run->stem, suffix)
                                             : g_build_filename(g_get_tmp_dir(), suffix, NULL);

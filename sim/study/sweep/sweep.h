@@ -6,6 +6,9 @@
 #include "study/sweep/store.h"
 #include "study/sweep/study.h"
 
+/* What a study file's `tables` may ask for; NULL-terminated. */
+extern const char *const sweep_table_names[];
+
 typedef enum { RUN_PENDING, RUN_KEPT, RUN_DONE, RUN_FAILED } RunStatus;
 
 typedef struct {
