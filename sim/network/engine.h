@@ -50,10 +50,13 @@ typedef struct {
 G_STATIC_ASSERT(sizeof(Link) == CACHE_LINE);
 
 #define AMPLE_CREDITS (INT32_MAX / 2)
+/* Under PFC a channel to a switch has these, more than any packet needs. A pause takes them and a
+ * resume gives them back, so that two sent in one slot may arrive in either order. */
+#define PAUSE_CREDITS (1 << 16)
 
 /* One lane of one traffic class of a port, both ways. */
 typedef struct {
-    int32_t credits; /* bytes that may be sent; without credits, ample or 0 while paused */
+    int32_t credits; /* bytes that may be sent; only credit flow control spends them */
     uint32_t node;
     /* Of what came in: the credits not yet returned, or under PFC the bytes that wait in queues. */
     uint32_t held_bytes;
@@ -162,6 +165,8 @@ typedef struct {
     uint32_t exit_shift;
     uint32_t full_bytes; /* of a full packet on the wire */
     uint32_t credit_batch_bytes;
+    /* PFC's. No limit if it is enough for the wires: a slot or a NIC's batch may let more pass. */
+    int64_t headroom_bytes;
     bool credits;
     float mark_bytes; /* the queue beyond which packets may be marked; infinite if none are */
     float mark_all_bytes;

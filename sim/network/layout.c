@@ -151,6 +151,7 @@ bool layout_network(Network *network, GError **error)
     const bool loses = network_config_loses(config, topology);
     rules->full_bytes = (uint32_t)(config->mtu_bytes + config->header_bytes);
     rules->credits = config->flow_control == FLOW_CONTROL_CREDIT;
+    rules->headroom_bytes = loses ? config->pfc.headroom_bytes : INT64_MAX;
     rules->mark_bytes = network->control.reads_marks || config->routing == ROUTING_REPS
                             ? (float)config->ecn.min_bytes
                             : INFINITY;
@@ -214,7 +215,9 @@ static void prepare_port(const Network *network, uint32_t index)
     /* A host sends on one lane, which has the buffer to itself. */
     const int64_t share_bytes = network->config.buffer_bytes / network->config.traffic_classes /
                                 (from_host ? 1 : rules->lanes);
-    const int32_t credits = rules->credits && !to_host ? (int32_t)share_bytes : AMPLE_CREDITS;
+    const int32_t credits = to_host          ? AMPLE_CREDITS
+                            : rules->credits ? (int32_t)share_bytes
+                                             : PAUSE_CREDITS;
     for (uint32_t own = 0; own < 1U << rules->channel_shift; own++) {
         const uint32_t channel = (index << rules->channel_shift) + own;
         network->channels[channel] = (Channel){.credits = credits, .node = port->node};

@@ -68,7 +68,7 @@ static bool pfc_admit(Partition *partition, const Event *packet, SimTime now_ps)
     Channel *input = &network->channels[packet->channel];
     const int64_t held_bytes = (int64_t)input->held_bytes + packet->bytes;
     if (input->paused_at_bytes > 0 &&
-        held_bytes > input->paused_at_bytes + network->config.pfc.headroom_bytes) {
+        held_bytes - input->paused_at_bytes > network->rules.headroom_bytes) {
         return false;
     }
     input->held_bytes += packet->bytes;
@@ -277,6 +277,15 @@ static bool overflows(const Network *network, uint32_t channel, const Event *pac
     return ((int64_t)bytes + packet->bytes) * config->traffic_classes > config->buffer_bytes;
 }
 
+/* Each trimmed header brings its packet back to be trimmed again, so enough senders would fill a
+ * link with headers for ever. Once they are a buffer behind, data gets half of the link. */
+static bool passes_headers(Partition *partition, const Event *packet, float port_bytes)
+{
+    const NetworkConfig *config = &partition->network->config;
+    return config->trimming && port_bytes > 2 * (float)config->buffer_bytes &&
+           partition_random(partition, packet->bytes + CONTROL_PACKET_BYTES) < CONTROL_PACKET_BYTES;
+}
+
 G_GNUC_NO_INLINE static void depart_at_once(Partition *partition, uint32_t channel,
                                             const Event *packet, uint8_t state, SimTime now_ps)
 {
@@ -313,9 +322,9 @@ G_GNUC_NO_INLINE static void admit(Partition *partition, Link *link, uint32_t ch
         network->config.flow_control == FLOW_CONTROL_LOSSY
             ? overflows(network, channel, packet, queue_bytes(link, now_ps))
             : waits && network->shared_bytes != NULL && !pfc_admit(partition, packet, now_ps);
-    if (lost) {
+    if (lost && !passes_headers(partition, packet, queue_bytes(link, now_ps))) {
         lose(partition, link, packet, state, now_ps);
-    } else if (waits) {
+    } else if (waits && !lost) {
         enqueue(partition, link, channel, packet, state, now_ps);
     } else {
         depart_at_once(partition, channel, packet, state, now_ps);
@@ -357,12 +366,16 @@ void port_hear(Partition *partition, const Event *event, SimTime now_ps)
     if (event->kind == EVENT_CREDIT) {
         output->credits += (int32_t)event->sequence;
     } else if (event->kind == EVENT_PAUSE) {
-        output->credits = 0;
-        link->paused_channels++;
+        output->credits -= PAUSE_CREDITS;
+        if (output->credits == 0) {
+            link->paused_channels++;
+        }
         link->calm_ps = -1;
     } else {
-        output->credits = AMPLE_CREDITS;
-        link->paused_channels--;
+        if (output->credits == 0) {
+            link->paused_channels--;
+        }
+        output->credits += PAUSE_CREDITS;
     }
     if (!was_blocked) {
         return;

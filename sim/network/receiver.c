@@ -202,7 +202,6 @@ void receiver_hear(Partition *partition, const Event *packet, SimTime now_ps)
     if (network->config.recovery == RECOVERY_SELECTIVE) {
         report_missing(partition, packet, packet->sequence, packet->sequence + 1, now_ps);
     } else if (packet->sequence >= receiver->expected) {
-        receiver->nack_from = packet->sequence == receiver->expected ? 0 : receiver->nack_from;
         report_gap(partition, receiver, packet, now_ps);
     }
 }

@@ -99,6 +99,66 @@ static void test_short_headroom_drops(void)
     g_assert_cmpfloat(rig->stats->drops, >, 0);
 }
 
+/* With so little between the thresholds, an input is often paused and resumed within one slot. Each
+ * holds at most its threshold and its headroom. */
+static void test_pauses_in_quick_succession(void)
+{
+    static const char *const cases[] = {
+        "link_gbps=25 mtu_bytes=1000 pfc.xon_gap_bytes=0 buffer_bytes=40000",
+        "link_gbps=3200 mtu_bytes=64 link_delay_ns=1 switch_latency_ns=0 buffer_bytes=64KiB"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Rig) rig =
+            rig_new("hosts=16 congestion=none routing=ecmp flow_control=pfc pfc.response_ns=0 %s",
+                    cases[i]);
+        rig_incast(rig, 13, 512 * KIB);
+        rig_run(rig);
+        g_assert_cmpfloat(rig->stats->pauses, >, 100);
+        g_assert_cmpfloat(rig->stats->queue_bytes.max, <,
+                          rig->topology->switches->port_count *
+                              (double)(rig->config.buffer_bytes + rig->config.pfc.headroom_bytes));
+    }
+}
+
+/* The other hosts commit to as long a run of packets as host 0 does, which is 8 times as many. */
+static void test_lossless_with_unequal_ports(void)
+{
+    const char *path =
+        test_file("unequal.txt", "h0 a 50\nh0 a 50\nh0 a 50\nh0 a 50\nh0 a 50\nh0 a 50\n"
+                                 "h0 a 50\nh0 a 50\nh1 a 400\nh2 a 400\n");
+    g_autoptr(Rig) rig = rig_new("file=%s congestion=none routing=ecmp flow_control=pfc "
+                                 "pfc.response_ns=0 buffer_bytes=64KiB",
+                                 path);
+    rig_send(rig, 1, 0, 1 * MIB);
+    rig_send(rig, 2, 0, 1 * MIB);
+    rig_run(rig);
+    g_assert_cmpfloat(rig->stats->pauses, >, 0);
+    g_assert_cmpfloat(rig->stats->drops, ==, 0);
+}
+
+/* The headers of 60 senders' small packets alone are many times what the last link can carry. */
+static void test_trimming_cannot_starve_data(void)
+{
+    g_autoptr(Rig) rig = rig_new(ONE_SWITCH "hosts=64 congestion=none flow_control=lossy "
+                                            "trimming=true mtu_bytes=256 buffer_bytes=16KiB");
+    const int64_t packets = 256;
+    rig_incast(rig, 60, packets * 256);
+    const SimTime wire_ps = 60 * packets * (256 + 64) * LINK_PS_PER_BYTE;
+    rig_run_until(rig, 3 * wire_ps);
+    g_assert_cmpuint(rig_running(rig), ==, 0);
+    assert_near((double)rig_run(rig), 2 * (double)wire_ps, 0.2);
+}
+
+/* A sender that rewound at each trimmed header would keep the queue full of what is discarded. */
+static void test_go_back_n_ends_under_trimming(void)
+{
+    g_autoptr(Rig) rig =
+        rig_new("hosts=128 congestion=none routing=ecmp flow_control=lossy trimming=true");
+    rig_incast(rig, 32, 1 * MIB);
+    rig_run_until(rig, 10 * PS_PER_MS);
+    g_assert_cmpint(rig->config.recovery, ==, RECOVERY_GO_BACK_N);
+    g_assert_cmpuint(rig_running(rig), ==, 0);
+}
+
 static void test_recovery(void)
 {
     g_autoptr(Rig) trimmed = rig_new("hosts=64 flow_control=lossy congestion=nscc");
@@ -207,6 +267,10 @@ int main(int argc, char **argv)
     g_test_add_func("/congestion/lossless-incast", test_lossless_incast);
     g_test_add_func("/congestion/buffers-are-finite", test_buffers_are_finite);
     g_test_add_func("/congestion/short-headroom-drops", test_short_headroom_drops);
+    g_test_add_func("/congestion/quick-pauses", test_pauses_in_quick_succession);
+    g_test_add_func("/congestion/unequal-ports", test_lossless_with_unequal_ports);
+    g_test_add_func("/congestion/trimming-storm", test_trimming_cannot_starve_data);
+    g_test_add_func("/congestion/trimmed-go-back-n", test_go_back_n_ends_under_trimming);
     g_test_add_func("/congestion/recovery", test_recovery);
     g_test_add_func("/congestion/reordering-ruins-go-back-n", test_reordering_ruins_go_back_n);
     g_test_add_func("/congestion/priorities", test_priorities);
