@@ -23,7 +23,7 @@ static const char *const random_keys[][2] = {
     {"congestion", "none|dcqcn|hpcc|swift|nscc"},
     {"recovery", "|||go-back-n|selective"},
     {"trimming", "||||||true|false"},
-    {"mtu_bytes", "|||1000|9000"},
+    {"mtu_bytes", "||||256|1000|9000"},
     {"header_bytes", "||0|82"},
     {"buffer_bytes", "|40000|100000|4MiB"},
     {"traffic_classes", "|||2|3"},
@@ -32,6 +32,8 @@ static const char *const random_keys[][2] = {
     {"flowlet_gap_us", "|0.2"},
     {"pfc.headroom_bytes", "|||||0"},
     {"pfc.response_ns", "||0"},
+    {"pfc.alpha", "|||0.002"},
+    {"pfc.xon_gap_bytes", "||0"},
     {"series_us", "||||50"},
 };
 
@@ -51,6 +53,14 @@ static inline char *random_case_keys(uint64_t seed, uint32_t fewest_hosts, uint3
     return g_string_free(keys, FALSE);
 }
 
+/* Keys for a fabric from a file, with random settings of the engine. */
+static inline char *random_case_file(uint64_t seed, const char *links)
+{
+    g_autofree char *keys = random_case_keys(seed, 1, 1);
+    return g_strdup_printf("seed=%u file=%s%s", (unsigned)seed, test_file("fabric.txt", links),
+                           strstr(keys, " routing="));
+}
+
 /* Keys for two planes of leaves and spines, in which every host has a port. The second plane groups
  * the hosts differently, so a host's ports lead to different partitions. */
 static inline char *random_case_planes(uint64_t seed, uint32_t leaves)
@@ -62,10 +72,30 @@ static inline char *random_case_planes(uint64_t seed, uint32_t leaves)
     for (uint32_t i = 0; i < 4 * leaves; i++) {
         g_string_append_printf(links, "a%u sa%u\nb%u sb%u\n", i / 4, i % 4, i / 4, i % 4);
     }
-    g_autofree char *keys = random_case_keys(seed, 1, 1);
-    const char *settings = strstr(keys, " routing=");
-    return g_strdup_printf("seed=%u file=%s%s", (unsigned)seed, test_file("planes.txt", links->str),
-                           settings);
+    return random_case_file(seed, links->str);
+}
+
+/* Keys for a ring of switches with chords, whose links differ in rate and length, and whose hosts
+ * have from 1 to 8 ports. */
+static inline char *random_case_graph(uint64_t seed)
+{
+    Random random = random_stream(seed, "graph", 0);
+    const uint32_t switches = 3 + random_below(&random, 6);
+    g_autoptr(GString) links = g_string_new(NULL);
+    for (uint32_t i = 0; i < 2 * switches; i++) {
+        const uint32_t step = i < switches ? 1 : 1 + random_below(&random, switches - 1);
+        const uint32_t gbps = 25U << random_below(&random, 7);
+        g_string_append_printf(links, "s%u s%u %u %uns\n", i % switches, (i + step) % switches,
+                               gbps, 1U << random_below(&random, 11));
+    }
+    for (uint32_t host = 0; host < 2 * switches; host++) {
+        const uint32_t ports = random_below(&random, 3) > 0 ? 1 : 2U << random_below(&random, 3);
+        const uint32_t gbps = (200U << random_below(&random, 3)) / ports;
+        for (uint32_t port = 0; port < ports; port++) {
+            g_string_append_printf(links, "h%u s%u %u\n", host, (host + port % 2) % switches, gbps);
+        }
+    }
+    return random_case_file(seed, links->str);
 }
 
 /* Adds chains of transfers, many of which meet at a few hosts and share queue pairs. Returns the

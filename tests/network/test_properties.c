@@ -2,21 +2,67 @@
  * hundred times as many. */
 #include "network/random_case.h"
 
-static void check_speed_limits(const Rig *rig)
+/* At least: a chunk may end in a short packet. */
+static double wire_bytes(const Rig *rig, const TransferRecord *record)
 {
-    const Topology *topology = rig->topology;
-    for (guint tag = 0; tag < rig->jobs->len; tag++) {
-        const Job *job = rig_job(rig, tag);
-        const Port *out = &topology->ports[topology->hosts[job->source].first_port];
-        const Port *in = &topology->ports[topology->hosts[job->destination].first_port];
-        const double gbps = MIN(out->gbps, in->gbps) * topology->hosts->port_count;
-        const double least_ps =
-            (double)job->bytes * ps_per_byte_at_gbps(gbps) + (double)(out->delay_ps + in->delay_ps);
-        g_assert_true(job->bytes == 0 || (double)(job->end_ps - job->start_ps) >= least_ps);
+    return (double)(record->bytes +
+                    ceil_div(record->bytes, rig->config.mtu_bytes) * rig->config.header_bytes);
+}
+
+/* A host's links together, one way. */
+typedef struct {
+    double bytes_per_ps;
+    SimTime least_delay_ps;
+    double carried_bytes;
+} Access;
+
+static Access access_of(const Rig *rig, uint32_t host, bool outwards)
+{
+    const Host *at = &rig->topology->hosts[host];
+    Access access = {.least_delay_ps = TIME_NEVER};
+    for (uint32_t own = at->first_port; own < at->first_port + at->port_count; own++) {
+        const uint32_t index = outwards ? own : rig->topology->ports[own].reverse;
+        const Port *port = &rig->topology->ports[index];
+        access.bytes_per_ps += port->gbps / 8000;
+        access.least_delay_ps = MIN(access.least_delay_ps, port->delay_ps);
+        access.carried_bytes += rig->stats->busy_ps[index] * port->gbps / 8000;
     }
-    for (uint32_t port = 0; port < topology->port_count; port++) {
+    return access;
+}
+
+/* At either end of a transfer, the links had time for it and for all that began and ended
+ * meanwhile, and were busy for as long as all the bytes of that host take. */
+static void check_ends(const Rig *rig, bool outwards)
+{
+    const TransferRecord *first = (const TransferRecord *)rig->stats->transfer_records->data;
+    const TransferRecord *end = first + rig->stats->transfer_records->len;
+    for (const TransferRecord *record = first; record < end; record++) {
+        const uint32_t host = outwards ? record->source : record->destination;
+        double all_bytes = 0;
+        double meanwhile_bytes = 0;
+        for (const TransferRecord *other = first; other < end; other++) {
+            if ((outwards ? other->source : other->destination) == host) {
+                all_bytes += wire_bytes(rig, other);
+                if (other->start_ps >= record->start_ps && other->end_ps <= record->end_ps) {
+                    meanwhile_bytes += wire_bytes(rig, other);
+                }
+            }
+        }
+        const Access access = access_of(rig, host, outwards);
+        const SimTime open_ps = record->end_ps - record->start_ps - access.least_delay_ps -
+                                rig->topology->switch_latency_ps;
+        g_assert_cmpfloat(meanwhile_bytes, <=, (double)open_ps * access.bytes_per_ps);
+        g_assert_cmpfloat(all_bytes, <=, access.carried_bytes * (1 + 1e-9));
+    }
+}
+
+static void check_links(const Rig *rig)
+{
+    check_ends(rig, true);
+    check_ends(rig, false);
+    for (uint32_t port = 0; port < rig->topology->port_count; port++) {
         const double share = rig->stats->busy_ps[port] / (double)network_now_ps(rig->network);
-        g_assert_cmpfloat(share, <=, topology->ports[port].failed ? 0 : 1);
+        g_assert_cmpfloat(share, <=, rig->topology->ports[port].failed ? 0 : 1);
     }
 }
 
@@ -29,8 +75,21 @@ static uint64_t play(Rig *rig, uint64_t seed)
         rig_run(rig);
     }
     g_assert_cmpfloat(rig->stats->bytes_delivered, ==, bytes);
-    check_speed_limits(rig);
+    for (guint i = 0; i < rig->stats->transfer_records->len; i++) {
+        bytes -= g_array_index(rig->stats->transfer_records, TransferRecord, i).bytes;
+    }
+    g_assert_cmpint(bytes, ==, 0);
+    check_links(rig);
     return rig_digest(rig);
+}
+
+static char *keys_of_case(uint64_t seed)
+{
+    if (seed % 10 == 1) {
+        return random_case_planes(seed, 3);
+    }
+    return seed % 5 == 2 ? random_case_graph(seed)
+                         : random_case_keys(seed, 4, seed % 3 == 0 ? 400 : 64);
 }
 
 static void test_random_runs(void)
@@ -38,16 +97,19 @@ static void test_random_runs(void)
     const uint64_t seeds = g_test_slow() ? 100000 : 1000;
     uint64_t runs = 0;
     for (uint64_t seed = 0; seed < seeds; seed++) {
-        g_autofree char *keys = seed % 10 == 1
-                                    ? random_case_planes(seed, 3)
-                                    : random_case_keys(seed, 4, seed % 3 == 0 ? 400 : 64);
+        g_autofree char *keys = keys_of_case(seed);
         g_autoptr(Rig) rig = rig_describe(keys);
+        rig->config.record_transfers = true;
         if (!rig_open(rig)) {
+            g_assert_error(rig->error, WEFT_ERROR, WEFT_ERROR_INPUT);
             continue;
         }
         g_test_message("%s", keys);
         runs++;
         const uint64_t digest = play(rig, seed);
+        if (strstr(keys, "=lossy") == NULL && strstr(keys, "headroom_bytes=") == NULL) {
+            g_assert_cmpfloat(rig->stats->drops + rig->stats->trims, ==, 0);
+        }
         if (seed % 4 == 0) {
             /* A reset in mid-flight leaves nothing behind. */
             random_case_traffic(rig, seed, 16);
