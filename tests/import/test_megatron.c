@@ -130,6 +130,70 @@ static void test_shell_forms(void)
     }
 }
 
+/* Bash gives each of these a TP of 4. */
+static void test_scopes_and_conditions(void)
+{
+    static const char *const scripts[] = {
+        "T=4; f() { T=8; }\n" WITH_TP "$T",
+        "function f { T=4; }\nT=8; f\n" WITH_TP "$T",
+        "T=4; f() { local T=8; }; f\n" WITH_TP "$T",
+        "small() { T=4; }; big() { T=8; }; M=small; $M\n" WITH_TP "$T",
+        "T=8; run() { " WITH_TP "$T; }; T=4; run",
+        "run() { shift; " WITH_TP "${1:-8}; }; run 2 4",
+        "f() { T=4; return; T=2; }; f\n" WITH_TP "$T",
+        "run() { " WITH_TP "4 || run; }; export -f run; srun bash -c run",
+        "set -- 4\n" WITH_TP "${1:-8}",
+        "T=4; (T=8); echo | T=8; T=8 & T=8 true\nT=8 " WITH_TP "$T",
+        "T=8; unset T\n" WITH_TP "${T:-4}",
+        "export \"T=2\"; typeset U=2\n" WITH_TP "$((T * U))",
+        "T=4; [ 1 = 1 ] || { echo; T=8; }\n" WITH_TP "$T",
+        "T=4; while [ $T -gt 4 ]; do T=2; done; for a; do T=2; done\n" WITH_TP "$T",
+        "for T in 4; do " WITH_TP "$T; done",
+        "A=\"--tensor-model-parallel-size 4\"; for f in a b; do A=\"$A --load $f\"; done\n" WITH_TP
+        "8 $A",
+        "T=8; if [[ 1 = 1 || 1 = 2 && 1 = 2 ]]; then T=4; fi\n" WITH_TP "$T",
+        "T=4; if ! [[ ((1 = 2) || 1 = 1) ]]; then T=8; fi\n" WITH_TP "$T",
+        "T=4; M=70b; if [ $M = \"7*\" ] || [[ $M == \"7*\" ]]; then T=8; fi\n" WITH_TP "$T",
+        "T=8; case 7B in 7[bB]) T=4;; esac\n" WITH_TP "$T",
+        "T=8; case a in a) T=1;;& a) T=2;& b) T=4;; *) T=8;; esac\n" WITH_TP "$T",
+        "T=8; if [ -n $U ]; then T=4; fi\n" WITH_TP "$T",
+        "T=1\\\n6\n" WITH_TP "$((T / -2**2))",
+        "T=8; echo $'it\\'s'; T=4; echo \\'\n" WITH_TP "$T",
+        "T=4; cat <<-END-X\n\tT=8\n\tEND-X\n" WITH_TP "$T",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_auto(Reading) reading = read_script(scripts[i]);
+        g_test_message("script %zu", i);
+        assert_keys(&reading, "parallel.tp=4");
+    }
+}
+
+static void test_what_might_hide_flags_is_noted(void)
+{
+    g_auto(Reading) reading =
+        read_script(". site.sh\n" MODEL
+                    "$(cat flags) --bf16 $MORE_ARGS --load $FROM \\\n# --fp16 \\\n--swiglu");
+    g_assert_true(has_note(reading.notes, "might set variables: site.sh"));
+    g_assert_true(has_note(reading.notes, "might hold flags: $(...) $MORE_ARGS"));
+    g_assert_false(has_note(reading.notes, "$FROM"));
+    g_assert_true(has_note(reading.notes, "line 4 starts with a flag"));
+}
+
+static void test_gpus_by_slurm(void)
+{
+    static const char *const cases[][2] = {
+        {"#SBATCH -N4 --gres=gpu:h100:8,nvme:1", "world_size=32"},
+        {"#SBATCH -N 4 --gres=tmpfs:100", "world_size=absent"},
+        {"#SBATCH --nodes=4 --gres=gpu:8 --ntasks-per-node=4", "world_size=16"},
+        {"#SBATCH --nodes=4 --gres=gpu:8 -n 8", "world_size=8"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat(cases[i][0], "\nsrun " MODEL, NULL);
+        g_auto(Reading) reading = read_script(text);
+        assert_keys(&reading, cases[i][1]);
+    }
+}
+
 static void test_flags(void)
 {
     static const char *const cases[][2] = {
@@ -157,6 +221,7 @@ static void test_flags(void)
         {"--nnodes 4 --nproc-per-node 8 --use-distributed-optimizer "
          "--num-distributed-optimizer-instances 4",
          "world_size=32 parallel.shard_size=8 batch.global=32"},
+        {"--hostfile hosts --num_gpus 8", "world_size=absent"},
         {"--nnodes $NODES --nproc-per-node 8", "world_size=absent batch.global=absent"},
         {"--recompute-granularity full --transformer-impl local",
          "recompute=full flash_attention=false"},
@@ -201,6 +266,22 @@ static void test_refusals(void)
         {"ls\n", "no command has Megatron-LM's flags"},
         {"\nA=\"never closed\n" MODEL, "line 2: a quote"},
         {"if true; then\n" MODEL, "stops before a \"fi\""},
+        {"T=2; ((T *= 2))\n" WITH_TP "$T", "takes $T, which only running"},
+        {"T=2; let T=T*2\n" WITH_TP "$T", "takes $T, which only running"},
+        {"T=2; : $((T++))\n" WITH_TP "$T", "takes $T, which only running"},
+        {"T=2; read T\n" WITH_TP "$T", "takes $T, which only running"},
+        {"T=2; eval T=4\n" WITH_TP "$T", "takes $T, which only running"},
+        {"T=(8); T[0]=4\n" WITH_TP "${T[@]}", "takes $T, which only running"},
+        {"T=1; for i in 1 2; do T=$((T * 2)); done\n" WITH_TP "$T",
+         "only running the script would tell"},
+        {WITH_TP "$((010))", "only running the script would tell"},
+        {"T=4; if ((T == 4)); then T=2; fi\n" WITH_TP "$T", "depends on a condition"},
+        {"T=4; if X=$(ls); then T=8; fi\n" WITH_TP "$T", "depends on a condition"},
+        {"[ -f x ] && : ${T:=8}\n" WITH_TP "${T:-4}", "depends on a condition"},
+        {"f() { T=2; [ -f x ] && return; T=4; }; f\n" WITH_TP "$T", "depends on a condition"},
+        {"A=$(ls); T=${A:+8}\n" WITH_TP "${T:-4}", "depends on a condition"},
+        {"A=--swiglu\n" WITH_TP "4 ${A/x/y}", "depends on a condition"},
+        {"while true; do\n" WITH_TP "4", "stops before a \"done\""},
         {"fi", "has no \"if\""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -217,6 +298,17 @@ static void test_doubling_variable_is_refused(void)
         g_string_append(text, "A=$A$A\n");
     }
     g_auto(Reading) reading = read_script(text->str);
+    g_assert_error(reading.error, WEFT_ERROR, WEFT_ERROR_INPUT);
+    assert_contains(reading.error->message, "past the limit");
+}
+
+static void test_doubling_calls_are_refused(void)
+{
+    g_autoptr(GString) text = g_string_new("f0() { :; }\n");
+    for (int i = 1; i <= 25; i++) {
+        g_string_append_printf(text, "f%d() { f%d; f%d; }\n", i, i - 1, i - 1);
+    }
+    g_auto(Reading) reading = read_script(g_string_append(text, "f25")->str);
     g_assert_error(reading.error, WEFT_ERROR, WEFT_ERROR_INPUT);
     assert_contains(reading.error->message, "past the limit");
 }
@@ -242,6 +334,10 @@ int main(int argc, char **argv)
     g_test_add_func("/megatron/left-out", test_what_a_script_leaves_out_is_named);
     g_test_add_func("/megatron/never-run", test_script_is_never_run);
     g_test_add_func("/megatron/shell-forms", test_shell_forms);
+    g_test_add_func("/megatron/scopes", test_scopes_and_conditions);
+    g_test_add_func("/megatron/hidden-flags", test_what_might_hide_flags_is_noted);
+    g_test_add_func("/megatron/slurm-gpus", test_gpus_by_slurm);
+    g_test_add_func("/megatron/doubling-calls", test_doubling_calls_are_refused);
     g_test_add_func("/megatron/flags", test_flags);
     g_test_add_func("/megatron/unmodelled", test_unmodelled_flags_are_listed);
     g_test_add_func("/megatron/refusals", test_refusals);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define MAX_DEPTH 32
+#define MAX_NUMBER_LENGTH 32
+#define MAX_TEXT_PER_ITEM 16
 
 typedef struct {
     const char *at;
@@ -22,6 +24,17 @@ static bool take(Scanner *scanner, const char *symbol)
     return found;
 }
 
+/* A shell takes 010 as octal and `expr` as decimal, so it is neither. */
+static bool read_decimal(const char *text, int64_t *value)
+{
+    if (text == NULL || strnlen(text, MAX_NUMBER_LENGTH) == MAX_NUMBER_LENGTH) {
+        return false;
+    }
+    const char *digits = text + strspn(text, " -");
+    return (digits[0] != '0' || !g_ascii_isdigit(digits[1])) && strpbrk(text, ".eE") == NULL &&
+           text_to_int64(text, value);
+}
+
 static int64_t operand(Scanner *scanner)
 {
     take(scanner, "");
@@ -34,25 +47,31 @@ static int64_t operand(Scanner *scanner)
                            ? word
                            : g_hash_table_lookup(scanner->variables, word);
     int64_t value = 0;
-    scanner->failed |= text == NULL || !text_to_int64(text, &value);
+    scanner->failed |= !read_decimal(text, &value);
     return scanner->failed ? 0 : value;
 }
 
 static int64_t sum(Scanner *scanner);
 
-static int64_t power(Scanner *scanner)
+/* A sign binds tighter than a power: -2**2 is 4. */
+static int64_t factor(Scanner *scanner)
 {
-    scanner->failed |= ++scanner->depth > MAX_DEPTH;
+    const bool negative = take(scanner, "-");
     int64_t value = 0;
     if (take(scanner, "(")) {
         value = sum(scanner);
         scanner->failed |= !take(scanner, ")");
-    } else if (take(scanner, "-")) {
-        const int64_t positive = power(scanner);
-        scanner->failed |= __builtin_sub_overflow(0, positive, &value);
     } else {
         value = operand(scanner);
     }
+    scanner->failed |= negative && __builtin_sub_overflow(0, value, &value);
+    return value;
+}
+
+static int64_t power(Scanner *scanner)
+{
+    scanner->failed |= ++scanner->depth > MAX_DEPTH;
+    int64_t value = factor(scanner);
     if (take(scanner, "**")) {
         const int64_t base = value;
         const int64_t exponent = power(scanner);
@@ -97,7 +116,7 @@ static int64_t sum(Scanner *scanner)
 
 bool arithmetic_evaluate(const char *text, GHashTable *variables, int64_t *value)
 {
-    Scanner scanner = {.at = text, .variables = variables};
+    Scanner scanner = {.at = text, .variables = variables, .failed = strstr(text, "--") != NULL};
     *value = sum(&scanner);
     return take(&scanner, "") && *scanner.at == '\0';
 }
@@ -139,8 +158,8 @@ static void list_sum(Scanner *scanner, GString *out)
             list_items(scanner, out);
         }
         while (take(scanner, "*")) {
-            const int64_t factor = operand(scanner);
-            scanner->failed |= __builtin_mul_overflow(times, factor, &times);
+            const int64_t more = operand(scanner);
+            scanner->failed |= __builtin_mul_overflow(times, more, &times);
         }
         repeat_tail(scanner, out, start, times);
     } while (take(scanner, "+"));
@@ -149,7 +168,7 @@ static void list_sum(Scanner *scanner, GString *out)
 
 char *arithmetic_pattern(const char *text, size_t most)
 {
-    Scanner scanner = {.at = text, .most = most};
+    Scanner scanner = {.at = text, .most = most, .failed = strlen(text) > MAX_TEXT_PER_ITEM * most};
     GString *out = g_string_new(NULL);
     list_sum(&scanner, out);
     return g_string_free(out, !take(&scanner, "") || *scanner.at != '\0');

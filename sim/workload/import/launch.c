@@ -34,6 +34,23 @@ static Flag *new_flag(const char *word, bool unsure)
     return flag;
 }
 
+/* Whether a word without a known value might stand for flags. Straight after a flag it is more
+ * likely that flag's value, unless its name says otherwise. */
+static bool is_hole(const char *word, bool after_flag)
+{
+    static const char *const parts[] = {"ARG", "OPT", "FLAG", "EXTRA"};
+    if ((*word != MARK_UNSET && *word != MARK_COMPUTED) || word[1] != '$' ||
+        !(g_ascii_isalpha(word[2]) || word[2] == '_' || word[2] == '(') ||
+        word[strlen(word) - 1] != MARK_END) {
+        return false;
+    }
+    g_autofree char *name = g_ascii_strup(word, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        after_flag = after_flag && strstr(name, parts[i]) == NULL;
+    }
+    return !after_flag;
+}
+
 /* `holes` collects the words that might stand for flags. */
 static void add_flags(GPtrArray *flags, const char *text, GString *holes)
 {
@@ -43,17 +60,17 @@ static void add_flags(GPtrArray *flags, const char *text, GString *holes)
         g_autofree char *word = g_strndup(text, strcspn(text, SEPARATORS));
         text += strlen(word);
         const bool unsure = *word == MARK_UNSURE;
-        const bool hole = word[unsure] == MARK_UNSET && word[unsure + 1] == '$' &&
-                          shell_name_length(word + unsure + 2) > 0 &&
-                          word[strlen(word) - 1] == MARK_END;
-        if (hole && holes != NULL && holes->len < 200 && (flag == NULL || flag->value->len > 0)) {
-            g_string_append_printf(holes, " $%.*s", (int)shell_name_length(word + unsure + 2),
-                                   word + unsure + 2);
-        } else if (g_str_has_prefix(word + unsure, "--") && word[unsure + 2] != '\0') {
+        const bool after_flag = flag != NULL && flag->value->len == 0;
+        const bool hole = holes != NULL && is_hole(word + unsure, after_flag);
+        if (hole && holes->len < 200) {
+            g_string_append_printf(holes, " %.*s", (int)strcspn(word + unsure + 1, MARKS),
+                                   word + unsure + 1);
+        }
+        if (g_str_has_prefix(word + unsure, "--") && word[unsure + 2] != '\0') {
             flag = new_flag(word + unsure + 2, unsure);
             g_ptr_array_add(flags, flag);
-        } else if (flag != NULL) {
-            g_string_append(g_string_append(flag->value, flag->value->len > 0 ? " " : ""), word);
+        } else if (flag != NULL && (!hole || after_flag)) {
+            g_string_append(g_string_append(flag->value, after_flag ? "" : " "), word);
         }
     }
 }
@@ -166,7 +183,7 @@ int64_t launch_count_if_known(Launch *launch, const char *name)
 {
     const Flag *flag = find(launch, name);
     g_autofree char *word = first_word(flag == NULL || flag->unsure ? "" : flag->value->str);
-    /* Slurm's --gres=gpu:h100:8, or the most of torchrun's --nnodes=2:4. */
+    /* Slurm's --gpus-per-node=h100:8, or the most of torchrun's --nnodes=2:4. */
     const char *colon = strrchr(word, ':');
     int64_t value = 0;
     return text_to_int64(colon == NULL ? word : colon + 1, &value) && value > 0 &&
@@ -184,6 +201,24 @@ static void set_variables(GHashTable *variables, const char *names, int64_t valu
     }
 }
 
+/* The GPUs among resources such as "gpu:h100:8,nvme:1"; 0 if it does not say. */
+static int64_t gres_gpus(Launch *options)
+{
+    Flag *flag = find(options, "gres");
+    const char *gpu = flag == NULL ? NULL : strstr(flag->value->str, "gpu:");
+    if (gpu == NULL) {
+        return 0;
+    }
+    g_string_truncate(flag->value, (size_t)(gpu - flag->value->str) + strcspn(gpu, ","));
+    return launch_count_if_known(options, "gres");
+}
+
+static char *replace_all(const char *text, const char *old, const char *new)
+{
+    g_auto(GStrv) parts = g_strsplit(text, old, MAX_FLAGS);
+    return g_strjoinv(new, parts);
+}
+
 /* Gives the script the variables that Slurm would, and returns the job's GPUs or 0. */
 static int64_t read_sbatch(const char *text, GHashTable *variables)
 {
@@ -193,20 +228,21 @@ static int64_t read_sbatch(const char *text, GHashTable *variables)
         if (g_str_has_prefix(lines[i], "#SBATCH")) {
             char *rest = lines[i] + strlen("#SBATCH");
             rest[strcspn(rest, "#")] = '\0';
-            g_autoptr(GString) line = g_string_new(rest);
-            g_string_replace(line, " -N", " --nodes ", 0);
-            add_flags(options.flags, line->str, NULL);
+            g_autofree char *nodes = replace_all(g_strdelimit(rest, "\t", ' '), " -N", " --nodes ");
+            g_autofree char *line = replace_all(nodes, " -n", " --ntasks ");
+            add_flags(options.flags, line, NULL);
         }
     }
     const int64_t nodes = launch_count_if_known(&options, "nodes");
-    const int64_t tasks = launch_count_if_known(&options, "ntasks-per-node");
+    int64_t tasks = launch_count_if_known(&options, "ntasks");
+    tasks = tasks > 0 ? tasks : nodes * launch_count_if_known(&options, "ntasks-per-node");
     int64_t gpus = launch_count_if_known(&options, "gpus-per-node");
-    gpus = gpus > 0 ? gpus : launch_count_if_known(&options, "gres");
+    gpus = gpus > 0 ? gpus : gres_gpus(&options);
     set_variables(variables, "SLURM_NNODES SLURM_JOB_NUM_NODES", nodes);
     set_variables(variables, "SLURM_GPUS_PER_NODE SLURM_GPUS_ON_NODE", gpus);
-    set_variables(variables, "SLURM_NTASKS", nodes * tasks);
-    /* One task a node is a launcher, which says nothing of the GPUs. */
-    return nodes * (gpus == 0 && tasks > 1 ? tasks : gpus);
+    set_variables(variables, "SLURM_NTASKS", tasks);
+    /* One task a node is a launcher, which says nothing of the GPUs. More are the ranks. */
+    return nodes > 0 && tasks > nodes ? tasks : nodes * gpus;
 }
 
 static bool is_training(const char *text)
@@ -243,13 +279,14 @@ static char *job_of(const char *command)
     return g_string_free(job, FALSE);
 }
 
-static char *find_training(const GArray *commands, GError **error)
+static char *find_training(const GArray *commands, GPtrArray *notes, GError **error)
 {
     g_autofree char *found = NULL;
     g_autofree char *found_job = NULL;
     uint32_t found_line = 0;
     for (guint index = 0; index < commands->len;) {
-        const uint32_t line = g_array_index(commands, ShellCommand, index).line;
+        const guint first = index;
+        const uint32_t line = g_array_index(commands, ShellCommand, first).line;
         g_autofree char *text = join_lines(commands, &index);
         if (!is_training(text)) {
             continue;
@@ -260,6 +297,12 @@ static char *find_training(const GArray *commands, GError **error)
                            "lines %u and %u start different jobs: keep one of them", found_line,
                            line);
             return NULL;
+        }
+        if (found == NULL && index > first + 1) {
+            note_add(notes,
+                     "line %u starts with a flag, and is read as more of the command before it; a "
+                     "shell would not, for want of a backslash",
+                     g_array_index(commands, ShellCommand, first + 1).line);
         }
         if (found == NULL) {
             found = g_steal_pointer(&text);
@@ -282,14 +325,15 @@ bool launch_read(Launch *launch, const char *text, GPtrArray *notes, GError **er
     launch->flags = g_ptr_array_new_with_free_func(free_flag);
     launch->slurm_gpus = read_sbatch(text, variables);
     g_autoptr(GArray) commands = shell_read(text, variables, notes, error);
-    g_autofree char *training = commands == NULL ? NULL : find_training(commands, error);
+    g_autofree char *training = commands == NULL ? NULL : find_training(commands, notes, error);
     if (training == NULL) {
         return false;
     }
     g_autoptr(GString) holes = g_string_new(NULL);
     add_flags(launch->flags, training, holes);
     if (holes->len > 0) {
-        note_add(notes, "the command uses variables that are not set, and might hold flags:%s",
+        note_add(notes,
+                 "the command uses values that are not set or not known, and might hold flags:%s",
                  holes->str);
     }
     return launch->flags->len <= MAX_FLAGS ||

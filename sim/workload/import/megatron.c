@@ -257,9 +257,10 @@ static int64_t launched_gpus(Launch *launch)
     if (nodes * gpus > 0) {
         return nodes * gpus;
     }
-    /* torchrun's default is one node. */
+    /* torchrun's default is one node, and DeepSpeed's all those of its host file. */
     Launch probe = {.flags = launch->flags};
-    const bool several = launch_has(&probe, "nnodes") || launch_has(&probe, "num-nodes");
+    const bool several = launch_has(&probe, "nnodes") || launch_has(&probe, "num-nodes") ||
+                         launch_has(&probe, "hostfile");
     g_clear_error(&probe.fault);
     return launch->slurm_gpus > 0 || several ? launch->slurm_gpus : gpus;
 }

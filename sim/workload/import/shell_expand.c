@@ -1,34 +1,12 @@
 /* Expands the quotes, variables and arithmetic of one word of a shell script. */
 #include "workload/import/arithmetic.h"
-#include "workload/import/shell.h"
+#include "workload/import/shell_private.h"
 
 #include <string.h>
 
 #define MAX_DEPTH 16
-
-size_t shell_name_length(const char *text)
-{
-    size_t length = 0;
-    while (g_ascii_isalpha(text[length]) || text[length] == '_' ||
-           (length > 0 && g_ascii_isdigit(text[length]))) {
-        length++;
-    }
-    return length;
-}
-
-char *shell_known(const char *text)
-{
-    GString *out = g_string_new(NULL);
-    bool unset = false;
-    for (; *text != '\0' && *text != MARK_COMPUTED && *text != MARK_UNSURE; text++) {
-        if (*text == MARK_UNSET || *text == MARK_END) {
-            unset = *text == MARK_UNSET;
-        } else if (!unset) {
-            g_string_append_c(out, *text);
-        }
-    }
-    return g_string_free(out, *text != '\0');
-}
+/* What an expansion is charged beside its text. */
+#define EXPANSION_BYTES 64
 
 static void append(ShellState *state, GString *out, const char *text)
 {
@@ -46,9 +24,11 @@ static void append_mark(ShellState *state, GString *out, char mark, const char *
 
 static void append_variable(ShellState *state, GString *out, const char *name)
 {
-    const char *value = g_hash_table_lookup(state->variables, name);
+    const char *value = shell_get(state, name);
     if (value == NULL) {
-        append_mark(state, out, MARK_UNSET, name);
+        append_mark(state, out,
+                    *name != '\0' && strchr("?$!", *name) != NULL ? MARK_COMPUTED : MARK_UNSET,
+                    name);
     } else {
         append(state, out, value);
     }
@@ -62,7 +42,7 @@ static bool append_alternative(ShellState *state, GString *out, const char *name
     if (sign == '\0' || strchr("-=+?", sign) == NULL) {
         return false;
     }
-    const char *value = g_hash_table_lookup(state->variables, name);
+    const char *value = shell_get(state, name);
     g_autofree char *known = value == NULL ? NULL : shell_known(value);
     state->budget_bytes -= value == NULL ? 0 : (int64_t)strlen(value);
     const bool empty = value == NULL || (colon && known != NULL && *known == '\0');
@@ -70,9 +50,13 @@ static bool append_alternative(ShellState *state, GString *out, const char *name
         append_variable(state, out, name);
     } else if (sign != '+' || !empty) {
         g_autofree char *word = shell_expand(state, rest + colon + 1);
-        append(state, out, word);
+        if (value != NULL && known == NULL) {
+            shell_append_unsure(out, word);
+        } else {
+            append(state, out, word);
+        }
         if (sign == '=') {
-            g_hash_table_insert(state->variables, g_strdup(name), g_steal_pointer(&word));
+            shell_set(state, name, word);
         }
     }
     return true;
@@ -87,7 +71,10 @@ static void append_braces(ShellState *state, GString *out, const char *inside)
     if (*rest == '\0') {
         append_variable(state, out, name);
     } else if (length == 0 || !append_alternative(state, out, name, rest)) {
-        append_mark(state, out, MARK_COMPUTED, name);
+        const char *value = shell_get(state, name);
+        state->budget_bytes -= value == NULL ? 0 : (int64_t)strlen(value);
+        g_autofree char *derived = shell_derived(state, name);
+        append(state, out, derived);
     }
 }
 
@@ -100,7 +87,8 @@ static void append_substitution(ShellState *state, GString *out, const char *ins
     int64_t value = 0;
     if (text != NULL && arithmetic_evaluate(text, state->variables, &value)) {
         g_string_append_printf(out, "%" G_GINT64_FORMAT, value);
-    } else {
+    } else if (*inside != '#' || strchr(inside, '\n') != NULL) { /* `# is a comment` */
+        shell_forget_targets(state, text == NULL || expr ? "" : text);
         append_mark(state, out, MARK_COMPUTED, "(...)");
     }
 }
@@ -129,7 +117,27 @@ static const char *append_expansion(ShellState *state, GString *out, const char 
     return at + 1 + strlen(name);
 }
 
-char *shell_expand(ShellState *state, const char *word)
+static void escape_from(GString *out, size_t start)
+{
+    g_autofree char *tail = g_strdup(out->str + start);
+    g_string_truncate(out, start);
+    for (const char *c = tail; *c != '\0'; c++) {
+        g_string_append_c(g_string_append(out, strchr("*?[\\", *c) != NULL ? "\\" : ""), *c);
+    }
+}
+
+/* $'...', of whose escapes only the blanks are followed. Returns what comes after it. */
+static const char *append_escaped(GString *out, const char *at)
+{
+    for (at += 2; *at != '\0' && *at != '\''; at++) {
+        const bool escaped = at[0] == '\\' && at[1] != '\0';
+        at += escaped;
+        g_string_append_c(out, escaped && (*at == 'n' || *at == 't') ? ' ' : *at);
+    }
+    return at + (*at != '\0');
+}
+
+static char *expand(ShellState *state, const char *word, bool pattern)
 {
     GString *out = g_string_new(NULL);
     if (++state->depth > MAX_DEPTH) {
@@ -137,18 +145,37 @@ char *shell_expand(ShellState *state, const char *word)
     }
     char quote = '\0';
     for (const char *at = word; *at != '\0' && state->budget_bytes >= 0;) {
+        const size_t start = out->len;
+        const bool quoted = quote != '\0' || *at == '\\';
         if ((*at == '\'' || *at == '"') && (quote == '\0' || quote == *at)) {
             quote = (char)(quote == '\0' ? *at : '\0');
             at++;
         } else if (*at == '\\' && at[1] != '\0' && (quote != '\'' || at[1] == '\n')) {
-            g_string_append_c(out, at[1]);
+            /* Between quotes, too, a flag that starts a line is a word of its own. */
+            g_string_append_len(out, at + 1, at[1] != '\n' || at[2] == '-');
             at += 2;
+        } else if (at[0] == '$' && at[1] == '\'' && quote == '\0') {
+            at = append_escaped(out, at);
         } else if ((*at == '$' || *at == '`') && quote != '\'') {
+            state->budget_bytes -= EXPANSION_BYTES;
             at = append_expansion(state, out, at);
         } else {
             g_string_append_c(out, *at++);
         }
+        if (pattern && quoted) {
+            escape_from(out, start);
+        }
     }
     state->depth--;
     return g_string_free(out, FALSE);
+}
+
+char *shell_expand(ShellState *state, const char *word)
+{
+    return expand(state, word, false);
+}
+
+char *shell_expand_pattern(ShellState *state, const char *word)
+{
+    return expand(state, word, true);
 }

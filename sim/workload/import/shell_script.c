@@ -1,375 +1,399 @@
-/* Follows the assignments and conditions of a shell script. The body of a loop or a function is
- * followed once, where it stands, but a loop over the script's arguments has none to take. */
+/* Follows the lists, conditions, loops and definitions of a shell script. A loop is not counted
+ * out: what changes from one round to the next is doubted, and its body is followed once. A loop
+ * over the script's arguments has none to take. */
+#include "workload/import/shell_script.h"
+
 #include "core/text.h"
 #include "workload/import/notes.h"
-#include "workload/import/shell.h"
 
 #include <string.h>
 
 #define MAX_NESTING 64
 #define MAX_LOOP_HEAD 16
-#define MAX_EXPANDED_BYTES (32 << 20)
+#define MAX_EXPANDED_BYTES (64 << 20)
 
-/* In this order, "and" is the minimum and "or" the maximum. */
-typedef enum { TRUTH_NO, TRUTH_MAYBE, TRUTH_YES } Truth;
+typedef Truth (*Part)(Script *script);
 
-/* An `if` or a `case`. */
-typedef struct {
-    Truth outer;   /* whether the statement itself runs */
-    Truth earlier; /* whether an earlier branch did */
-    char *subject; /* of a `case` */
-    bool wants_pattern;
-} Branching;
+static Truth read_list(Script *script);
 
-typedef struct {
-    const GArray *tokens;
-    guint next;
-    ShellState state;
-    GArray *commands;
-    bool has_options;
-    GString *tested; /* unset variables that decided a condition */
-    Branching open[MAX_NESTING];
-    uint32_t depth;
-    Truth runs;   /* the statement in hand */
-    Truth status; /* of the commands so far in its list */
-    char joiner;  /* '&' or '|' before the command in hand, or 0 */
-} Script;
-
-static Truth negate(Truth truth)
+static bool goes_on(Script *script)
 {
-    return (Truth)(TRUTH_YES - truth);
-}
-
-static Truth truth_of(bool value)
-{
-    return value ? TRUTH_YES : TRUTH_NO;
-}
-
-static const Token *peek(const Script *script)
-{
-    static const Token end = {NULL, '\n', 0};
-    return script->next < script->tokens->len ? &g_array_index(script->tokens, Token, script->next)
-                                              : &end;
-}
-
-static bool at_end(const Script *script)
-{
-    return script->next >= script->tokens->len;
-}
-
-static bool is(const char *word, const char *expected)
-{
-    return g_strcmp0(word, expected) == 0;
-}
-
-/* NULL if only running would tell. An argument's absence is known, its value is not. */
-static char *operand(Script *script, const char *text, bool presence)
-{
-    const char *unset = strchr(text, MARK_UNSET);
-    if (unset == NULL || unset[1] == '\0') {
-        return shell_known(text);
+    if (script->fault == NULL && script->state->budget_bytes < 0) {
+        weft_set_error(&script->fault, WEFT_ERROR_INPUT,
+                       "line %u: variables nest too deeply, or they and the calls grow past the "
+                       "limit of %s",
+                       script->at->line, text_from_bytes(MAX_EXPANDED_BYTES).text);
     }
-    const size_t length = shell_name_length(unset + 2);
-    g_autofree char *name = g_strdup_printf(" $%.*s", (int)length, unset + 2);
-    if (length > 0 && script->tested->len < 200 && strstr(script->tested->str, name) == NULL) {
-        g_string_append(script->tested, name);
-    }
-    return length > 0 || presence ? shell_known(text) : NULL;
+    return script->fault == NULL && script->at->sign != SIGN_END;
 }
 
-static Truth compare(Script *script, const char *const *words)
+static bool take_sign(Script *script, Sign sign)
 {
-    static const char *const orders[] = {"-lt", "-eq", "-gt", "-ge", "-ne", "-le", NULL};
-    g_autofree char *left = operand(script, words[0], false);
-    g_autofree char *right = operand(script, words[2], false);
-    if (left == NULL || right == NULL) {
-        return TRUTH_MAYBE;
-    }
-    if (is(words[1], "=") || is(words[1], "==") || is(words[1], "!=")) {
-        return truth_of(g_pattern_match_simple(right, left) != is(words[1], "!="));
-    }
-    const int order = text_find_name(orders, words[1]);
-    int64_t a = 0;
-    int64_t b = 0;
-    if (order < 0 || !text_to_int64(left, &a) || !text_to_int64(right, &b)) {
-        return TRUTH_MAYBE;
-    }
-    return truth_of(((a > b) - (a < b) + 1 == order % 3) == (order < 3));
+    return script->at->sign == sign && script_next(script) != NULL;
 }
 
-/* Any command but a test may succeed or fail. */
-static Truth evaluate(Script *script, const char *const *words, guint count)
+static bool take(Script *script, const char *word)
 {
-    if (count == 1 && (is(words[0], "true") || is(words[0], "false"))) {
-        return truth_of(is(words[0], "true"));
-    }
-    /* Within [[ ]], && and || have cut the test into commands. */
-    const bool opened = is(words[0], "[") || is(words[0], "[[") || is(words[0], "test");
-    const bool closed = count > opened && (is(words[count - 1], "]") || is(words[count - 1], "]]"));
-    const bool negated = count > (guint)opened + closed && is(words[opened], "!");
-    words += opened + negated;
-    count -= (guint)opened + closed + negated;
-    Truth truth = TRUTH_MAYBE;
-    if (count == 3) {
-        truth = compare(script, words);
-    } else if ((count == 1 && opened) ||
-               (count == 2 && (is(words[0], "-z") || is(words[0], "-n")))) {
-        g_autofree char *value = operand(script, words[count - 1], true);
-        truth = value == NULL ? TRUTH_MAYBE
-                              : truth_of((*value == '\0') == (count == 2 && is(words[0], "-z")));
-    }
-    return negated ? negate(truth) : truth;
+    return shell_is(script->at->text, word) && script_next(script) != NULL;
 }
 
-static void append_unsure(GString *out, const char *text)
+static void skip_newlines(Script *script)
 {
-    for (const char *c = text; *c != '\0'; c++) {
-        if (!g_ascii_isspace(*c) && *c != MARK_UNSURE && (c == text || g_ascii_isspace(c[-1]))) {
-            g_string_append_c(out, MARK_UNSURE);
-        }
-        g_string_append_c(out, *c);
+    while (take_sign(script, SIGN_NEWLINE)) {
     }
 }
 
-static void assign(Script *script, const char *name, const char *value, Truth runs)
+static void expect(Script *script, const char *word)
 {
-    const char *old = g_hash_table_lookup(script->state.variables, name);
-    old = old == NULL ? "" : old;
-    GString *out = g_string_new(NULL);
-    const size_t kept = strlen(old);
-    if (runs == TRUTH_YES || strcmp(old, value) == 0) {
-        g_string_append(out, value);
-    } else if (g_str_has_prefix(value, old) && (kept == 0 || g_ascii_isspace(value[kept]))) {
-        append_unsure(g_string_append(out, old), value + kept);
-    } else {
-        append_unsure(out, old);
-        append_unsure(g_string_append_c(out, ' '), value);
+    if (script->fault == NULL &&
+        !(shell_is(word, ")") ? take_sign(script, SIGN_CLOSE) : take(script, word))) {
+        weft_set_error(&script->fault, WEFT_ERROR_INPUT, "line %u: %s \"%s\"", script->at->line,
+                       script->at->sign == SIGN_END ? "the script stops before a" : "expected",
+                       word);
     }
-    script->state.budget_bytes -= (int64_t)out->len;
-    g_hash_table_insert(script->state.variables, g_strdup(name), g_string_free(out, FALSE));
 }
 
-static void append_word(Script *script, GString *out, const char *word, Truth runs)
+/* What was followed since the moment may not have run. */
+static void doubt(Script *script, guint moment)
 {
-    g_autofree char *text = runs == TRUTH_NO ? NULL : shell_expand(&script->state, word);
-    g_string_append(out, text == NULL ? "" : text);
-}
-
-/* NAME=value, NAME+=value or NAME=(words). False if the word is none of them. */
-static bool read_assignment(Script *script, const char *word, Truth runs)
-{
-    const size_t length = shell_name_length(word);
-    const bool adding = word[length] == '+';
-    if (length == 0 || word[length + adding] != '=') {
-        return false;
-    }
-    g_autofree char *name = g_strndup(word, length);
-    const char *old = g_hash_table_lookup(script->state.variables, name);
-    g_autoptr(GString) value = g_string_new(adding && runs != TRUTH_NO ? old : NULL);
-    append_word(script, value, word + length + adding + 1, runs);
-    if (peek(script)->sign == '(') {
-        for (int64_t level = 0; !at_end(script);) {
-            const Token *token = peek(script);
-            script->next++;
-            level += (token->sign == '(') - (token->sign == ')');
-            if (level == 0) {
-                break;
-            }
-            if (token->text != NULL) {
-                append_word(script, g_string_append(value, value->len > 0 ? " " : ""), token->text,
-                            runs);
-            }
+    shell_doubt(script->state, moment);
+    for (Exit *left = script->exits; left < script->exits + SCOPE_COUNT; left++) {
+        if (left->taken) {
+            left->maybe_since = MIN(left->maybe_since, script->state->changes->len);
+            left->taken = false;
         }
     }
-    if (runs != TRUTH_NO) {
-        assign(script, name, value->str, runs);
-    }
-    return true;
 }
 
-static void finish_command(Script *script, GPtrArray *words, uint32_t line, Truth runs)
+static Truth read_if_so(Script *script, Truth runs, Part part)
 {
-    const Truth result =
-        words->len == 0 ? TRUTH_YES : evaluate(script, (const void *)words->pdata, words->len);
-    if (script->joiner == '\0') {
-        script->status = result;
-    } else {
-        script->status =
-            script->joiner == '&' ? MIN(script->status, result) : MAX(script->status, result);
+    const bool skipping = script->skipping;
+    const bool doubted = runs == TRUTH_MAYBE && script_runs(script);
+    const guint moment = script->state->changes->len;
+    script->skipping = skipping || runs == TRUTH_NO;
+    const Truth success = part(script);
+    script->skipping = skipping;
+    if (doubted) {
+        doubt(script, moment);
     }
-    script->joiner = '\0';
-    if (words->len > 0 && runs != TRUTH_NO) {
-        g_ptr_array_add(words, NULL);
-        const ShellCommand command = {g_strjoinv(" ", (char **)words->pdata), line};
-        g_array_append_val(script->commands, command);
-    }
+    return success;
 }
 
-static void read_command(Script *script)
+/* Where a subshell may start, which leaves nothing behind. */
+typedef struct {
+    guint moment;
+    Exit exits[SCOPE_COUNT];
+} Fork;
+
+static Fork fork_here(const Script *script)
 {
-    static const char *const declarers[] = {"export", "local", "readonly", "declare", NULL};
-    const Truth reached = script->joiner == '|' ? negate(script->status) : script->status;
-    const Truth runs = script->joiner == '\0' ? script->runs : MIN(script->runs, reached);
-    const uint32_t line = peek(script)->line;
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    bool declaring = false;
-    while (peek(script)->text != NULL || peek(script)->sign == '>') {
-        const char *word = peek(script)->text;
-        script->next++;
-        if (word == NULL) {
-            script->next += peek(script)->text != NULL;
+    return (Fork){script->state->changes->len,
+                  {script->exits[SCOPE_LOOP], script->exits[SCOPE_FUNCTION]}};
+}
+
+static void end_fork(Script *script, const Fork *start)
+{
+    shell_undo(script->state, start->moment);
+    memcpy(script->exits, start->exits, sizeof start->exits);
+}
+
+static Truth read_pipeline(Script *script)
+{
+    take(script, "time");
+    const bool negated = take(script, "!");
+    const Fork start = fork_here(script);
+    Truth success = script_statement(script);
+    while (take_sign(script, SIGN_PIPE)) {
+        end_fork(script, &start);
+        skip_newlines(script);
+        script_statement(script);
+        end_fork(script, &start);
+        success = TRUTH_MAYBE;
+    }
+    return negated ? truth_not(success) : success;
+}
+
+static Truth read_chain(Script *script)
+{
+    Truth success = read_pipeline(script);
+    while (script->at->sign == SIGN_AND || script->at->sign == SIGN_OR) {
+        const bool both = script_next(script)->sign == SIGN_AND;
+        skip_newlines(script);
+        const Truth next = read_if_so(script, both ? success : truth_not(success), read_pipeline);
+        success = both ? MIN(success, next) : MAX(success, next);
+    }
+    return success;
+}
+
+static bool ends_list(const Token *token)
+{
+    static const char *const closers[] = {"then", "elif", "else", "fi", "esac",
+                                          "do",   "done", "}",    NULL};
+    return token->text != NULL ? g_strv_contains(closers, token->text)
+                               : token->sign == SIGN_CLOSE || token->sign >= SIGN_CASE_END;
+}
+
+static Truth read_list(Script *script)
+{
+    Truth success = TRUTH_MAYBE;
+    while (goes_on(script) && !ends_list(script->at)) {
+        if (take_sign(script, SIGN_NEWLINE) || take_sign(script, SIGN_SEMICOLON)) {
             continue;
         }
-        declaring = declaring || (words->len == 0 && g_strv_contains(declarers, word));
-        if ((words->len > 0 || !read_assignment(script, word, runs)) && !declaring) {
-            GString *text = g_string_new(NULL);
-            append_word(script, text, word, runs);
-            g_ptr_array_add(words, g_string_free(text, FALSE));
+        const Fork start = fork_here(script);
+        success = read_chain(script);
+        if (take_sign(script, SIGN_BACKGROUND)) {
+            end_fork(script, &start);
+            success = TRUTH_YES;
         }
     }
-    finish_command(script, words, line, runs);
+    return success;
 }
 
-static void enter_branch(Script *script, Branching *branching, Truth chosen)
+static void read_if(Script *script)
 {
-    script->runs = MIN(branching->outer, MIN(negate(branching->earlier), chosen));
-    branching->earlier = MAX(branching->earlier, chosen);
+    Truth earlier = TRUTH_NO;
+    do {
+        const Truth chosen = read_if_so(script, truth_not(earlier), read_list);
+        expect(script, "then");
+        read_if_so(script, MIN(truth_not(earlier), chosen), read_list);
+        earlier = MAX(earlier, chosen);
+    } while (goes_on(script) && take(script, "elif"));
+    if (take(script, "else")) {
+        read_if_so(script, truth_not(earlier), read_list);
+    }
+    expect(script, "fi");
 }
 
-static void read_patterns(Script *script, Branching *branching)
+/* An extended pattern, such as @(a|b), is not decided. */
+static Truth read_patterns(Script *script, const char *subject)
 {
     Truth chosen = TRUTH_NO;
-    for (; !at_end(script) && peek(script)->sign != ')'; script->next++) {
-        if (peek(script)->text != NULL) {
-            g_autofree char *pattern = shell_expand(&script->state, peek(script)->text);
-            const char *const words[] = {branching->subject, "=", pattern};
-            script->state.budget_bytes -= (int64_t)strlen(branching->subject);
-            const Truth matches = is(pattern, "*") || script->state.budget_bytes < 0
-                                      ? TRUTH_YES
-                                      : compare(script, words);
+    bool extended = false;
+    take_sign(script, SIGN_OPEN);
+    for (int64_t level = 1; level > 0 && goes_on(script);) {
+        const Token *token = script_next(script);
+        level += (token->sign == SIGN_OPEN) - (token->sign == SIGN_CLOSE);
+        extended = extended || level > 1;
+        if (token->text != NULL && subject != NULL) {
+            const Truth matches = shell_match(script->state, subject, token->text);
             chosen = MAX(chosen, matches);
         }
     }
-    branching->wants_pattern = false;
-    enter_branch(script, branching, chosen);
+    return extended ? TRUTH_MAYBE : chosen;
 }
 
-static bool open_branching(Script *script, bool is_case, GError **error)
+static void read_case(Script *script)
 {
-    if (script->depth == MAX_NESTING) {
-        return fail_input(error, "line %u: conditions nest deeper than the limit of %d",
-                          peek(script)->line, MAX_NESTING);
-    }
-    Branching *branching = &script->open[script->depth++];
-    *branching = (Branching){.outer = script->runs, .wants_pattern = is_case};
-    if (is_case) {
-        const char *subject = peek(script)->text;
-        branching->subject = shell_expand(&script->state, subject == NULL ? "" : subject);
-        while (!at_end(script) && !is(peek(script)->text, "in")) {
-            script->next++;
+    const char *written = script_next(script)->text;
+    g_autofree char *subject =
+        script_runs(script) && written != NULL ? shell_expand(script->state, written) : NULL;
+    skip_newlines(script);
+    expect(script, "in");
+    Truth ended = TRUTH_NO;
+    Truth falls = TRUTH_NO;
+    for (skip_newlines(script); goes_on(script) && !shell_is(script->at->text, "esac");
+         skip_newlines(script)) {
+        const Truth chosen = read_patterns(script, subject);
+        const Truth runs = MAX(falls, MIN(truth_not(ended), chosen));
+        read_if_so(script, runs, read_list);
+        if (script->at->sign < SIGN_CASE_END) {
+            break;
         }
-        script->next++;
+        const Sign sign = script_next(script)->sign;
+        falls = sign == SIGN_CASE_FALL ? runs : TRUTH_NO;
+        ended = sign == SIGN_CASE_NEXT ? ended : MAX(ended, MAX(chosen, runs));
     }
-    return true;
+    expect(script, "esac");
 }
 
-static bool read_keyword(Script *script, const Token *token, GError **error)
+static Truth read_round(Script *script)
 {
-    if (is(token->text, "if") || is(token->text, "case")) {
-        return open_branching(script, is(token->text, "case"), error);
+    const Exit outer = script->exits[SCOPE_LOOP];
+    script->exits[SCOPE_LOOP] = (Exit){true, outer.taken, NO_MOMENT};
+    const bool braces = take(script, "{");
+    if (!braces) {
+        expect(script, "do");
     }
-    if (script->depth == 0) {
-        return fail_input(error, "line %u: \"%s\" has no \"if\" or \"case\" before it", token->line,
-                          token->text);
-    }
-    Branching *branching = &script->open[script->depth - 1];
-    if (is(token->text, "then") || is(token->text, "else")) {
-        enter_branch(script, branching, is(token->text, "else") ? TRUTH_YES : script->status);
-    } else if (is(token->text, "elif")) {
-        script->runs = MIN(branching->outer, negate(branching->earlier));
-    } else {
-        script->runs = branching->outer;
-        g_free(branching->subject);
-        script->depth--;
-    }
-    return true;
+    read_list(script);
+    expect(script, braces ? "}" : "done");
+    shell_doubt(script->state, script->exits[SCOPE_LOOP].maybe_since);
+    script->exits[SCOPE_LOOP] = outer;
+    return TRUTH_MAYBE;
 }
 
-static bool takes_arguments(const Script *script)
+/* Any round: the one before it may have run or not. */
+static Truth read_rounds(Script *script)
+{
+    if (script_runs(script)) {
+        const Token *body = script->at;
+        const bool rehearsing = script->rehearsing;
+        script->rehearsing = true;
+        read_if_so(script, TRUTH_MAYBE, read_round);
+        script->rehearsing = rehearsing;
+        script->at = body;
+    }
+    return read_round(script);
+}
+
+static bool takes_arguments(Script *script)
 {
     static const char *const signs[] = {"$#", "${#}", "$@", "${@}", "$*", "getopts"};
-    for (guint i = script->next; i < MIN(script->tokens->len, script->next + MAX_LOOP_HEAD); i++) {
-        const char *word = g_array_index(script->tokens, Token, i).text;
-        if (is(word, "do")) {
-            break;
-        }
-        for (size_t k = 0; word != NULL && k < G_N_ELEMENTS(signs); k++) {
-            if (strstr(word, signs[k]) != NULL) {
-                return true;
-            }
+    bool found = false;
+    for (const Token *token = script->at; token - script->at < MAX_LOOP_HEAD &&
+                                          token->sign != SIGN_END && !shell_is(token->text, "do");
+         token++) {
+        for (size_t k = 0; token->text != NULL && k < G_N_ELEMENTS(signs); k++) {
+            found = found || strstr(token->text, signs[k]) != NULL;
         }
     }
-    return false;
+    found = found && script_runs(script) && shell_get(script->state, "#") == NULL;
+    script->has_options = script->has_options || found;
+    return found;
 }
 
-static void skip_loop(Script *script)
+static void read_while(Script *script, bool until)
 {
-    bool starts_command = false;
-    for (int64_t level = 0; !at_end(script);) {
-        const char *word = peek(script)->text;
-        script->next++;
-        level += starts_command && is(word, "do");
-        if (starts_command && is(word, "done") && --level <= 0) {
-            break;
-        }
-        starts_command = word == NULL;
-    }
+    const bool idle = takes_arguments(script);
+    const Truth holds = read_if_so(script, idle ? TRUTH_NO : TRUTH_YES, read_list);
+    const Truth enters = until ? truth_not(holds) : holds;
+    read_if_so(script, idle ? TRUTH_NO : enters, read_rounds);
 }
 
-static void read_loop(Script *script)
+/* Reads "NAME in WORDS", sets the variable, and tells whether there is a round, and only one. */
+static Truth read_for_words(Script *script, bool *once)
 {
-    const bool counts = is(peek(script)->text, "for");
-    script->next++;
-    if (takes_arguments(script)) {
-        script->has_options = true;
-        skip_loop(script);
-    } else if (counts && peek(script)->text != NULL && script->runs != TRUTH_NO) {
-        const char *name = peek(script)->text;
-        g_autofree char *mark = g_strdup_printf("%c$%s%c", MARK_COMPUTED, name, MARK_END);
-        assign(script, name, mark, TRUTH_YES);
+    const bool idle = takes_arguments(script);
+    const char *name = script_next(script)->text;
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    const bool runs = script_runs(script) && !idle && name != NULL;
+    skip_newlines(script);
+    const bool listed = take(script, "in");
+    while (listed && script->at->text != NULL) {
+        const char *written = script_next(script)->text;
+        if (runs) {
+            script_add_fields(script, words, written);
+        }
     }
+    if (runs && !listed && shell_get(script->state, "#") != NULL) {
+        script_add_fields(script, words, "$@");
+    }
+    Truth enters = TRUTH_NO;
+    for (guint i = 0; i < words->len; i++) {
+        const bool plain = strpbrk(words->pdata[i], MARKS "*?[{") == NULL;
+        enters = plain ? TRUTH_YES : MAX(enters, TRUTH_MAYBE);
+    }
+    *once = enters == TRUTH_YES && words->len == 1;
+    if (*once) {
+        shell_set(script->state, name, words->pdata[0]);
+    } else if (enters != TRUTH_NO) {
+        shell_forget(script->state, name);
+    }
+    return enters;
 }
 
-static bool read_next(Script *script, GError **error)
+static bool take_arithmetic(Script *script)
 {
-    static const char *const keywords[] = {"if",   "case", "then", "elif",
-                                           "else", "fi",   "esac", NULL};
-    static const char *const openers[] = {"do", "{", "function", NULL};
-    static const char *const loops[] = {"while", "until", "for", NULL};
-    const Token *token = peek(script);
-    Branching *branching = script->depth > 0 ? &script->open[script->depth - 1] : NULL;
-    if (token->text == NULL) {
-        script->next++;
-        if (token->sign == '&' || token->sign == '|') {
-            script->joiner = token->sign;
-        } else if (token->sign == '#' && branching != NULL && branching->subject != NULL) {
-            branching->wants_pattern = true;
-        }
-    } else if (g_strv_contains(keywords, token->text)) {
-        script->next++;
-        return read_keyword(script, token, error);
-    } else if (branching != NULL && branching->wants_pattern) {
-        read_patterns(script, branching);
-    } else if (g_strv_contains(loops, token->text)) {
-        read_loop(script);
-    } else if (g_strv_contains(openers, token->text)) {
-        script->next++;
-    } else {
-        read_command(script);
+    if (script->at->text == NULL || !g_str_has_prefix(script->at->text, "((")) {
+        return false;
     }
-    return script->state.budget_bytes >= 0 ||
-           fail_input(error, "line %u: variables nest too deeply, or grow past the limit of %s",
-                      token->line, text_from_bytes(MAX_EXPANDED_BYTES).text);
+    const char *expression = script_next(script)->text;
+    if (script_runs(script)) {
+        shell_forget_targets(script->state, expression);
+    }
+    return true;
+}
+
+static void read_for(Script *script)
+{
+    bool once = false;
+    const Truth enters = take_arithmetic(script) ? TRUTH_MAYBE : read_for_words(script, &once);
+    take_sign(script, SIGN_SEMICOLON);
+    skip_newlines(script);
+    read_if_so(script, enters, once ? read_round : read_rounds);
+}
+
+static bool at_definition(const Token *token)
+{
+    return token->text != NULL && token[1].sign == SIGN_OPEN && token[2].sign == SIGN_CLOSE &&
+           strchr(token->text, '=') == NULL;
+}
+
+static void read_definition(Script *script)
+{
+    char *name = script_next(script)->text;
+    if (take_sign(script, SIGN_OPEN)) {
+        expect(script, ")");
+    }
+    skip_newlines(script);
+    if (name != NULL && script_runs(script)) {
+        if (!g_hash_table_contains(script->functions, name)) {
+            g_hash_table_insert(script->functions, name, g_new0(Function, 1));
+        }
+        ((Function *)g_hash_table_lookup(script->functions, name))->body = script->at;
+    }
+    read_if_so(script, TRUTH_NO, script_statement);
+}
+
+static Truth read_test(Script *script)
+{
+    const bool extended = shell_is(script_next(script)->text, "[[");
+    const Token *first = script->at;
+    while (extended ? goes_on(script) && !shell_is(script->at->text, "]]")
+                    : script->at->sign == SIGN_WORD) {
+        script_next(script);
+    }
+    const Token *end = script->at;
+    if (extended) {
+        expect(script, "]]");
+    } else if (shell_is(first[-1].text, "[") && !shell_is((--end)->text, "]")) {
+        return TRUTH_MAYBE;
+    }
+    return script_runs(script) ? shell_test(script->state, first, end, extended) : TRUTH_MAYBE;
+}
+
+static Truth read_statement(Script *script)
+{
+    const char *word = script->at->text;
+    Truth success = TRUTH_MAYBE;
+    if (take(script, "if")) {
+        read_if(script);
+    } else if (take(script, "case")) {
+        read_case(script);
+    } else if (take(script, "while") || take(script, "until")) {
+        read_while(script, shell_is(word, "until"));
+    } else if (take(script, "for") || take(script, "select")) {
+        read_for(script);
+    } else if (take(script, "{")) {
+        success = read_list(script);
+        expect(script, "}");
+    } else if (take_sign(script, SIGN_OPEN)) {
+        const Fork start = fork_here(script);
+        success = read_list(script);
+        expect(script, ")");
+        end_fork(script, &start);
+    } else if (take(script, "function") || at_definition(script->at)) {
+        read_definition(script);
+    } else if (shell_is(word, "[") || shell_is(word, "[[") || shell_is(word, "test")) {
+        success = read_test(script);
+    } else if (!take_arithmetic(script)) {
+        success = script_command(script);
+    }
+    script_skip_redirections(script);
+    return success;
+}
+
+Truth script_statement(Script *script)
+{
+    if (script->depth > MAX_NESTING && script->fault == NULL) {
+        weft_set_error(&script->fault, WEFT_ERROR_INPUT,
+                       "line %u: conditions, loops and calls nest deeper than the limit of %d",
+                       script->at->line, MAX_NESTING);
+    }
+    script->depth++;
+    const Truth success = goes_on(script) ? read_statement(script) : TRUTH_MAYBE;
+    script->depth--;
+    return success;
 }
 
 static void clear_command(gpointer item)
@@ -377,33 +401,48 @@ static void clear_command(gpointer item)
     g_free(((ShellCommand *)item)->text);
 }
 
+static void add_notes(const Script *script, GPtrArray *notes)
+{
+    if (script->has_options) {
+        note_add(notes, "the script takes options, and is read with its defaults");
+    }
+    if (script->state->tested->len > 0) {
+        note_add(notes, "the script tests variables that it does not set, taken as empty:%s",
+                 script->state->tested->str);
+    }
+    if (script->state->sourced->len > 0) {
+        note_add(notes, "the script sources files that are not read, and might set variables:%s",
+                 script->state->sourced->str);
+    }
+}
+
 GArray *shell_read(const char *text, GHashTable *variables, GPtrArray *notes, GError **error)
 {
     g_autofree char *unmarked = g_strdelimit(g_strdup(text), MARKS, ' ');
     g_autoptr(GArray) tokens = shell_tokens(unmarked, error);
+    if (tokens == NULL) {
+        return NULL;
+    }
     g_autoptr(GArray) commands = g_array_new(FALSE, FALSE, sizeof(ShellCommand));
     g_array_set_clear_func(commands, clear_command);
-    g_autoptr(GString) tested = g_string_new(NULL);
-    Script script = {.tokens = tokens,
-                     .state = {variables, MAX_EXPANDED_BYTES, 0},
+    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_auto(ShellState) state = shell_state_new(variables, MAX_EXPANDED_BYTES);
+    Script script = {.at = &g_array_index(tokens, Token, 0),
+                     .state = &state,
                      .commands = commands,
-                     .tested = tested,
-                     .runs = TRUTH_YES};
-    bool good = tokens != NULL;
-    while (good && !at_end(&script)) {
-        good = read_next(&script, error);
+                     .functions = functions,
+                     .exits = {{.maybe_since = NO_MOMENT}, {.maybe_since = NO_MOMENT}}};
+    read_list(&script);
+    if (goes_on(&script)) {
+        const char *sign = script.at->sign == SIGN_CLOSE ? ")" : ";;";
+        weft_set_error(&script.fault, WEFT_ERROR_INPUT,
+                       "line %u: \"%s\" has no \"if\", \"case\", loop or bracket before it",
+                       script.at->line, script.at->text == NULL ? sign : script.at->text);
     }
-    good = good && (script.depth == 0 ||
-                    fail_input(error, "the script stops before a \"fi\" or an \"esac\""));
-    while (script.depth > 0) {
-        g_free(script.open[--script.depth].subject);
+    if (script.fault != NULL) {
+        g_propagate_error(error, script.fault);
+        return NULL;
     }
-    if (script.has_options) {
-        note_add(notes, "the script takes options, and is read with its defaults");
-    }
-    if (tested->len > 0) {
-        note_add(notes, "the script tests variables that it does not set, taken as empty:%s",
-                 tested->str);
-    }
-    return good ? g_steal_pointer(&commands) : NULL;
+    add_notes(&script, notes);
+    return g_steal_pointer(&commands);
 }

@@ -1,5 +1,5 @@
 /* Cuts a shell script into words and operators. */
-#include "workload/import/shell.h"
+#include "workload/import/shell_private.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ static const char *skip_to(const char *at, char open, char close, int depth)
         }
         level += *at == open;
         /* Between double quotes or backticks, a single quote is a character like any other. */
-        at = *at == '\'' && open == '\0' ? at + 1 : skip_nested(at, depth + 1);
+        at = at[*at == '$'] == '\'' && open == '\0' ? at + 1 : skip_nested(at, depth + 1);
     }
     return NULL;
 }
@@ -25,6 +25,12 @@ static const char *skip_nested(const char *at, int depth)
 {
     if (depth > MAX_NESTING) {
         return NULL;
+    }
+    if (at[0] == '$' && at[1] == '\'') {
+        for (at += 2; *at != '\0' && *at != '\''; at++) {
+            at += at[0] == '\\' && at[1] != '\0';
+        }
+        return *at == '\0' ? NULL : at + 1;
     }
     if (*at == '\'') {
         const char *end = strchr(at + 1, '\'');
@@ -50,6 +56,7 @@ typedef struct {
     GArray *tokens;
     char *document_end; /* of a here-document that starts on the next line */
     bool in_document_head;
+    bool in_test; /* between [[ and ]], where "((" is two brackets */
 } Lexer;
 
 static void advance(Lexer *lexer, const char *to)
@@ -66,25 +73,48 @@ static size_t continuation_length(const char *at)
     return length > 0 && at[length] == '\n' ? length + 1 : 0;
 }
 
+/* A word goes on in the next line, unless that starts with a flag: people leave out the space. */
+static bool ends_word(const char *at)
+{
+    const size_t length = continuation_length(at);
+    return length > 0 ? length > 2 || strchr(BLANKS "\n-", at[length]) != NULL
+                      : strchr(BLANKS "\n;&|()<>", *at) != NULL;
+}
+
+static const char *word_end(const char *at)
+{
+    if (at[0] == '(') {
+        return skip_to(at + 1, '(', ')', 0);
+    }
+    while (at != NULL && !ends_word(at)) {
+        at = shell_skip(at);
+    }
+    return at;
+}
+
+static char *document_end_of(const char *word)
+{
+    g_auto(GStrv) parts = g_strsplit_set(word, "'\"\\", -1);
+    return g_strjoinv("", parts);
+}
+
 static bool read_word(Lexer *lexer, GError **error)
 {
-    const char *end = lexer->at;
-    while (end != NULL && *end != '\0' && strchr(BLANKS "\n;&|()<>", *end) == NULL &&
-           continuation_length(end) == 0) {
-        end = shell_skip(end);
-    }
+    const char *end = word_end(lexer->at);
     if (end == NULL) {
         return fail_input(error, "line %u: a quote or a bracket is never closed", lexer->line);
     }
-    const Token token = {g_strndup(lexer->at, (size_t)(end - lexer->at)), 0, lexer->line};
+    const Token token = {g_strndup(lexer->at, (size_t)(end - lexer->at)), SIGN_WORD, lexer->line};
     /* Not the 2 of 2>&1. */
     if (*end == '>' && end == lexer->at + 1 && g_ascii_isdigit(*lexer->at)) {
         g_free(token.text);
     } else {
         g_array_append_val(lexer->tokens, token);
+        lexer->in_test =
+            shell_is(token.text, "[[") || (lexer->in_test && !shell_is(token.text, "]]"));
         if (lexer->in_document_head) {
             g_free(lexer->document_end);
-            lexer->document_end = g_strstrip(g_strdelimit(g_strdup(token.text), "'\"\\-", ' '));
+            lexer->document_end = document_end_of(token.text);
         }
     }
     lexer->in_document_head = false;
@@ -119,19 +149,29 @@ static bool read_operator(Lexer *lexer)
 {
     static const struct {
         const char *text;
-        char sign;
-    } operators[] = {{"&&", '&'}, {"||", '|'}, {";;", '#'}, {"&>>", '>'}, {"&>", '>'}, {"<<<", '>'},
-                     {"<<", '>'}, {">>", '>'}, {">&", '>'}, {">", '>'},   {"<", '>'},  {";", ';'},
-                     {"&", ';'},  {"|", ';'},  {"(", '('},  {")", ')'},   {"\n", '\n'}};
+        Sign sign;
+    } operators[] = {{"&&", SIGN_AND},         {"||", SIGN_OR},           {";;&", SIGN_CASE_NEXT},
+                     {";;", SIGN_CASE_END},    {";&", SIGN_CASE_FALL},    {"&>>", SIGN_REDIRECTION},
+                     {"&>", SIGN_REDIRECTION}, {"<<<", SIGN_REDIRECTION}, {"<<-", SIGN_REDIRECTION},
+                     {"<<", SIGN_REDIRECTION}, {">>", SIGN_REDIRECTION},  {">&", SIGN_REDIRECTION},
+                     {"<&", SIGN_REDIRECTION}, {">|", SIGN_REDIRECTION},  {">", SIGN_REDIRECTION},
+                     {"<", SIGN_REDIRECTION},  {";", SIGN_SEMICOLON},     {"&", SIGN_BACKGROUND},
+                     {"|&", SIGN_PIPE},        {"|", SIGN_PIPE},          {"(", SIGN_OPEN},
+                     {")", SIGN_CLOSE},        {"\n", SIGN_NEWLINE}};
+    if (strchr("\n;&|()<>", *lexer->at) == NULL ||
+        (strncmp(lexer->at, "((", 2) == 0 && !lexer->in_test)) {
+        return false;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
         const size_t length = strlen(operators[i].text);
         if (strncmp(lexer->at, operators[i].text, length) == 0) {
             const Token token = {NULL, operators[i].sign, lexer->line};
             lexer->in_document_head =
-                strcmp(operators[i].text, "<<") == 0 && !feeds_a_shell(lexer->tokens);
+                (shell_is(operators[i].text, "<<") || shell_is(operators[i].text, "<<-")) &&
+                !feeds_a_shell(lexer->tokens);
             g_array_append_val(lexer->tokens, token);
             advance(lexer, lexer->at + length);
-            if (token.sign == '\n') {
+            if (token.sign == SIGN_NEWLINE) {
                 skip_document(lexer);
             }
             return true;
@@ -162,5 +202,7 @@ GArray *shell_tokens(const char *text, GError **error)
         }
     }
     g_free(lexer.document_end);
+    const Token end = {NULL, SIGN_END, lexer.line};
+    g_array_append_val(tokens, end);
     return good ? g_steal_pointer(&tokens) : NULL;
 }
