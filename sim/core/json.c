@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { EXCERPT_BYTES = 80 };
+
 static bool fail_at(const char *text, const char *at, const char *name, const char *cause,
                     GError **error)
 {
@@ -59,10 +61,11 @@ static const char *token_fault(const char *at, char previous)
     return NULL;
 }
 
-/* cJSON says only where it stopped. This names the usual slips, and bounds the nesting. */
-static bool check_tokens(const char *text, const char *name, GError **error)
+/* cJSON says only where it stopped. This names the usual slips, and bounds nesting and size. */
+static bool check_tokens(const char *text, const char *name, bool small, GError **error)
 {
     int depth = 0;
+    int64_t values = 0;
     char previous = '\0';
     for (const char *at = text; *at != '\0'; at++) {
         if (g_ascii_isspace(*at)) {
@@ -75,6 +78,11 @@ static bool check_tokens(const char *text, const char *name, GError **error)
         depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
         if (depth > JSON_MAX_DEPTH) {
             fault = "nested deeper than the limit of " G_STRINGIFY(JSON_MAX_DEPTH) " levels";
+        }
+        values += *at == ',' || *at == '{' || *at == '[';
+        if (small && values > JSON_SMALL_FILE_VALUES) {
+            return fail_input(error, "%s: more than the limit of %s values", name,
+                              text_from_count(JSON_SMALL_FILE_VALUES).text);
         }
         if (fault != NULL) {
             return fail_at(text, at, name, fault, error);
@@ -111,9 +119,9 @@ static bool check_values(const cJSON *json, GString *path, const char *name, GEr
     return true;
 }
 
-cJSON *json_parse(const char *text, const char *name, GError **error)
+static cJSON *parse(const char *text, const char *name, bool small, GError **error)
 {
-    if (!check_tokens(text, name, error)) {
+    if (!check_tokens(text, name, small, error)) {
         return NULL;
     }
     const char *end = text;
@@ -129,10 +137,20 @@ cJSON *json_parse(const char *text, const char *name, GError **error)
     return check_values(json, path, name, error) ? g_steal_pointer(&json) : NULL;
 }
 
+cJSON *json_parse(const char *text, const char *name, GError **error)
+{
+    return parse(text, name, false, error);
+}
+
+cJSON *json_parse_small(const char *text, const char *name, GError **error)
+{
+    return parse(text, name, true, error);
+}
+
 cJSON *json_read(const char *path, int64_t max_bytes, GError **error)
 {
     g_autofree char *text = text_read(path, max_bytes, error);
-    return text == NULL ? NULL : json_parse(text, path, error);
+    return text == NULL ? NULL : parse(text, path, max_bytes <= JSON_SMALL_FILE_BYTES, error);
 }
 
 /* cJSON rounds to 15 digits wherever that is within one bit, which would change a rerun. */
@@ -173,6 +191,23 @@ char *json_print(const cJSON *json)
 char *json_print_compact(const cJSON *json)
 {
     return print(json, false);
+}
+
+static cJSON *copy_start(const cJSON *json, int *left)
+{
+    cJSON *copy = cJSON_Duplicate(json, false);
+    for (const cJSON *item = json->child; item != NULL && (*left)-- > 0; item = item->next) {
+        cJSON_AddItemToArray(copy, copy_start(item, left));
+    }
+    return copy;
+}
+
+char *json_excerpt(const cJSON *json)
+{
+    int left = EXCERPT_BYTES;
+    g_autoptr(cJSON) start = copy_start(json, &left);
+    g_autofree char *text = json_print_compact(start);
+    return g_utf8_make_valid(text, (gssize)strnlen(text, EXCERPT_BYTES));
 }
 
 bool json_write(const char *path, const cJSON *json, GError **error)

@@ -10,18 +10,24 @@
 #define JSON_MAX_DEPTH 64
 /* For files that people write by hand. Parsed JSON takes up to 40 times its size. */
 #define JSON_SMALL_FILE_BYTES (INT64_C(8) << 20)
+#define JSON_SMALL_FILE_VALUES 1048576
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
-/* Both refuse duplicate keys, deeper nesting, numbers that overflow and text after the value.
+/* All three refuse duplicate keys, deeper nesting, numbers that overflow and text after the value.
  * Errors start with the name, and the line and column or the key. */
 cJSON *json_parse(const char *text, const char *name, GError **error);
+/* These also refuse more than JSON_SMALL_FILE_VALUES; json_read only if max_bytes is a small
+ * file's. */
+cJSON *json_parse_small(const char *text, const char *name, GError **error);
 cJSON *json_read(const char *path, int64_t max_bytes, GError **error);
 
 /* Every number reads back exactly; NaN and infinity become null. json_print indents and ends with
  * a newline. Free with g_free. */
 char *json_print(const cJSON *json);
 char *json_print_compact(const cJSON *json);
+/* The start of the compact form, for a message; it costs little however large the value is. */
+char *json_excerpt(const cJSON *json);
 bool json_write(const char *path, const cJSON *json, GError **error);
 
 /* Paths are dotted ("fabric.links") and ignore case. A getter takes NULL, and gives NULL or the

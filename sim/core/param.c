@@ -89,9 +89,8 @@ char *param_describe(const Param *param)
 static bool refuse(const Param *param, const cJSON *value, GError **error)
 {
     g_autofree char *wanted = param_describe(param);
-    g_autofree char *given = json_print_compact(value);
-    g_autofree char *start = g_utf8_make_valid(given, (gssize)strnlen(given, 80));
-    return fail_input(error, "%s is %s, but must be %s", param->key, start, wanted);
+    g_autofree char *given = json_excerpt(value);
+    return fail_input(error, "%s is %s, but must be %s", param->key, given, wanted);
 }
 
 static void clear_field(const Param *param, void *field)
@@ -173,7 +172,10 @@ static char *scalar_text(const cJSON *value)
     if (cJSON_IsString(value)) {
         return g_strdup(value->valuestring);
     }
-    return cJSON_IsNumber(value) || cJSON_IsBool(value) ? json_print_compact(value) : NULL;
+    if (cJSON_IsNumber(value)) {
+        return g_strdup(text_from_double(value->valuedouble).text);
+    }
+    return cJSON_IsBool(value) ? g_strdup(cJSON_IsTrue(value) ? "true" : "false") : NULL;
 }
 
 /* A list is a JSON array, or text such as "4,2", "[4, 2]" or, of numbers, "4x2". */
@@ -195,11 +197,16 @@ static char **list_items(const Param *param, const cJSON *value)
         return NULL;
     }
     if (!allows_auto(param) || !text_same_name(text, "auto")) {
-        g_auto(GStrv) parts =
-            g_strsplit_set(text, param->type == PARAM_INT_LIST ? "[], xX" : "[],\"", -1);
-        for (char **part = parts; *part != NULL; part++) {
-            if (*g_strstrip(*part) != '\0') {
-                g_strv_builder_add(items, *part);
+        const char *separators = param->type == PARAM_INT_LIST ? "[], xX" : "[],\"";
+        char *rest = NULL;
+        int count = 0;
+        for (char *part = strtok_r(text, separators, &rest); part != NULL;
+             part = strtok_r(NULL, separators, &rest)) {
+            if (++count > JSON_SMALL_FILE_VALUES) {
+                return NULL;
+            }
+            if (*g_strstrip(part) != '\0') {
+                g_strv_builder_add(items, part);
             }
         }
     }

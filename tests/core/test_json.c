@@ -46,6 +46,23 @@ static void test_depth(void)
     assert_bad_input(&error, "limit of 64 levels");
 }
 
+static void test_size(void)
+{
+    g_autoptr(GString) text = g_string_new("[0");
+    for (int i = 0; i < JSON_SMALL_FILE_VALUES; i++) {
+        g_string_append(text, ",0");
+    }
+    g_autoptr(GError) error = NULL;
+    g_assert_null(json_parse_small(g_string_append_c(text, ']')->str, "long", &error));
+    assert_bad_input(&error, "limit of 1,048,576 values");
+
+    g_string_erase(text, 400, (gssize)text->len - 401);
+    g_string_append(g_string_prepend(text, "{\"a\":"), "}");
+    g_autoptr(cJSON) json = json_parse_small(text->str, "short", NULL);
+    g_autofree char *start = json_excerpt(json);
+    g_assert_cmpstr(start, ==, g_string_truncate(text, 80)->str);
+}
+
 static void test_printing_is_exact(void)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
@@ -78,5 +95,6 @@ int main(int argc, char **argv)
     g_test_add_func("/json/depth", test_depth);
     g_test_add_func("/json/printing-is-exact", test_printing_is_exact);
     g_test_add_func("/json/paths", test_paths);
+    g_test_add_func("/json/size", test_size);
     return g_test_run();
 }

@@ -48,6 +48,16 @@ static void test_unknown_family_is_sized_with_a_note(void)
     g_assert_true(has_note(setup->notes, "sliding_window"));
 }
 
+static void test_unread_expert_counts_are_noted(void)
+{
+    g_autoptr(Setup) setup = job_setup(
+        "model=%s " JOB,
+        edited_file(
+            SEEDS "huggingface/nested.json", "\"decoder_sparse_step\": 1",
+            "\"moe_num_shared_experts\": 2, \"n_shared_experts\": 1, \"num_dense_layers\": 1"));
+    g_assert_true(has_note(setup->notes, ": moe_num_shared_experts num_dense_layers"));
+}
+
 static void test_every_second_layer(void)
 {
     g_autoptr(Setup) late = job_setup(
@@ -137,5 +147,6 @@ int main(int argc, char **argv)
     g_test_add_func("/huggingface/listed-layers", test_listed_expert_layers);
     g_test_add_func("/huggingface/directory", test_directory_names_the_model);
     g_test_add_func("/huggingface/refusals", test_refusals);
+    g_test_add_func("/huggingface/unread-counts", test_unread_expert_counts_are_noted);
     return g_test_run();
 }

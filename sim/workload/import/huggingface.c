@@ -71,6 +71,7 @@ typedef struct {
     bool known;
     cJSON *out;
     GPtrArray *notes;
+    GHashTable *read; /* the items that gave a count */
     GError *fault;
 } Sizer;
 
@@ -98,7 +99,7 @@ static int64_t whole(Sizer *sizer, const cJSON *item, const char *key, int64_t l
         value = -1;
     }
     if (value < least || value > MAX_COUNT) {
-        g_autofree char *given = json_print_compact(item);
+        g_autofree char *given = json_excerpt(item);
         g_autofree char *cause = g_strdup_printf(
             "is %.40s, but must be a whole number from %d to %d", given, (int)least, MAX_COUNT);
         refuse(sizer, key, cause);
@@ -114,6 +115,7 @@ static int64_t count(Sizer *sizer, const char *keys, int64_t fallback)
     for (size_t i = 0; names[i] != NULL; i++) {
         const cJSON *item = item_at(sizer->text, names[i]);
         if (item != NULL) {
+            g_hash_table_add(sizer->read, (gpointer)item);
             return whole(sizer, item, names[i], fallback != 0);
         }
     }
@@ -270,7 +272,8 @@ static void size_listed_expert_layers(Sizer *sizer, const cJSON *list)
 {
     cJSON *skipped = cJSON_CreateArray();
     int64_t layer = 0;
-    for (const cJSON *item = list->child; item != NULL; item = item->next, layer++) {
+    for (const cJSON *item = list->child; item != NULL && sizer->fault == NULL;
+         item = item->next, layer++) {
         if (whole(sizer, item, "moe_layer_freq", 0) == 0) {
             cJSON_AddItemToArray(skipped, cJSON_CreateNumber((double)layer));
         }
@@ -315,6 +318,32 @@ static void refuse_uncounted_experts(Sizer *sizer)
     }
 }
 
+/* An unknown family may count shared experts or dense layers under keys of its own. */
+static void note_unread_counts(const Sizer *sizer)
+{
+    static const char *const parts[] = {"shared_expert", "dense",     "moe_layer",
+                                        "expert_layer",  "mlp_layer", NULL};
+    g_autoptr(GString) keys = g_string_new(NULL);
+    for (const cJSON *item = sizer->text->child; item != NULL && keys->len < 200;
+         item = item->next) {
+        const char *const *part = parts;
+        while (*part != NULL && strstr(item->string, *part) == NULL) {
+            part++;
+        }
+        if (*part != NULL && (item->valuedouble >= 1 || item->child != NULL) &&
+            !g_hash_table_contains(sizer->read, item) &&
+            strcmp(item->string, "moe_layer_freq") != 0) {
+            g_string_append_printf(keys, " %.60s", item->string);
+        }
+    }
+    if (keys->len > 0) {
+        note_add(
+            sizer->notes,
+            "keys about experts that are not read, so check moe.shared_ffn and moe.dense_layers:%s",
+            keys->str);
+    }
+}
+
 static void size_experts(Sizer *sizer, int64_t ffn)
 {
     const int64_t experts =
@@ -333,6 +362,9 @@ static void size_experts(Sizer *sizer, int64_t ffn)
         count(sizer, "shared_expert_intermediate_size shared_intermediate_size", 0);
     put(sizer, "moe.shared_ffn", stated > 0 ? stated : shared * width);
     size_expert_layers(sizer);
+    if (!sizer->known) {
+        note_unread_counts(sizer);
+    }
     if (count(sizer, "topk_group", 0) < count(sizer, "n_group", 0)) {
         note_add(sizer->notes, "n_group and topk_group keep a token's experts in a few groups, but "
                                "tokens are spread over all experts; if the groups are nodes, set "
@@ -417,7 +449,7 @@ static cJSON *read_config(const char *path, GError **error)
 {
     g_autofree char *text = text_read(path, JSON_SMALL_FILE_BYTES, error);
     g_autofree char *json = text == NULL ? NULL : quote_non_finite(text);
-    return json == NULL ? NULL : json_parse(json, path, error);
+    return json == NULL ? NULL : json_parse_small(json, path, error);
 }
 
 cJSON *huggingface_read(const char *path, GPtrArray *notes, GError **error)
@@ -438,8 +470,12 @@ cJSON *huggingface_read(const char *path, GPtrArray *notes, GError **error)
     g_autofree char *name = model_name(file);
     json_put_text(out, "model.name", name);
     const cJSON *nested = json_at(root, "text_config");
-    Sizer sizer = {
-        .root = root, .text = cJSON_IsObject(nested) ? nested : root, .out = out, .notes = notes};
+    g_autoptr(GHashTable) read = g_hash_table_new(NULL, NULL);
+    Sizer sizer = {.root = root,
+                   .text = cJSON_IsObject(nested) ? nested : root,
+                   .out = out,
+                   .notes = notes,
+                   .read = read};
     sizer.type = json_text_at(sizer.text, "model_type", json_text_at(root, "model_type", "none"));
     size_model(&sizer);
     if (sizer.fault != NULL) {
