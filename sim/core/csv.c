@@ -42,19 +42,52 @@ static void scan_quoted(Scanner *scanner, GString *cell)
     scanner->at = at + (*at == '"');
 }
 
-/* Leaves out the empty cells at the row's end, so an empty row or a comment gives none. */
+/* Not a spreadsheet's error in the first column, such as #N/A or #REF!. */
+static bool starts_comment(const char *at)
+{
+    static const char *const errors[] = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!"};
+    bool comment = *at == '#';
+    for (size_t i = 0; comment && i < G_N_ELEMENTS(errors); i++) {
+        comment = at[1] != errors[i][1] || !g_str_has_prefix(at, errors[i]);
+    }
+    return comment;
+}
+
+/* Passes comments, and rows of nothing but spaces and separators. */
+static void skip_empty_rows(Scanner *scanner)
+{
+    while (*scanner->at != '\0') {
+        const char *end = scanner->at;
+        if (*end == '#' && starts_comment(end)) {
+            end += strcspn(end, "\n");
+        }
+        while (*end == ' ' || *end == scanner->separator) {
+            end++;
+        }
+        if (*end != '\n' && *end != '\0') {
+            break;
+        }
+        scanner->at = end + (*end == '\n');
+        scanner->line++;
+    }
+}
+
+/* Leaves out the empty cells at the row's end. Of a row with too many, the rest of its line is
+ * passed over. */
 static void scan_row(Scanner *scanner, GStringChunk *strings, GPtrArray *row)
 {
     g_autoptr(GString) cell = g_string_new(NULL);
     const char stops[] = {scanner->separator, '\n', '\0'};
     guint filled = 0;
     g_ptr_array_set_size(row, 0);
-    if (*scanner->at == '#') {
-        scanner->at += strcspn(scanner->at, "\n");
-    }
     for (char stop = scanner->separator; stop == scanner->separator;) {
         g_string_truncate(cell, 0);
-        scanner->at += strspn(scanner->at, " ");
+        if (filled > CSV_MAX_COLUMNS) {
+            scanner->at += strcspn(scanner->at, "\n");
+        }
+        while (*scanner->at == ' ' || (row->len > CSV_MAX_COLUMNS && *scanner->at == stop)) {
+            scanner->at++;
+        }
         if (*scanner->at == '"') {
             scan_quoted(scanner, cell);
         }
@@ -110,8 +143,11 @@ static Scanner find_header(const char *text, const char *const *required)
     guint best_score = 0;
     for (const char *separator = ",;\t|"; *separator != '\0'; separator++) {
         Scanner scanner = {text, 1, *separator, false};
-        for (guint rows = 0; rows < HEADER_SEARCH_ROWS && *scanner.at != '\0';
-             rows += MIN(row->len, 1)) {
+        for (guint rows = 0; rows < HEADER_SEARCH_ROWS; rows += MIN(row->len, 1)) {
+            skip_empty_rows(&scanner);
+            if (*scanner.at == '\0' || scanner.at - text >= CSV_TITLE_BYTES) {
+                break;
+            }
             const Scanner start = scanner;
             g_string_chunk_clear(strings);
             scan_row(&scanner, strings, row);
@@ -194,7 +230,7 @@ static bool read_rows(CsvTable *table, Scanner *scanner, GError **error)
     g_autoptr(GPtrArray) row = g_ptr_array_new();
     const guint width = table->columns->len;
     table->decimal_marks = g_new0(char, width);
-    while (*scanner->at != '\0') {
+    for (skip_empty_rows(scanner); *scanner->at != '\0'; skip_empty_rows(scanner)) {
         const uint32_t line = scanner->line;
         scan_row(scanner, table->strings, row);
         if (scanner->unclosed) {
@@ -235,8 +271,13 @@ CsvTable *csv_parse(const char *text, const char *name, const char *const *requi
                         .columns = g_ptr_array_new(),
                         .cells = g_ptr_array_new(),
                         .lines = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    skip_empty_rows(&scanner);
     const uint32_t line = scanner.line;
     scan_row(&scanner, table->strings, table->columns);
+    if (scanner.unclosed) {
+        weft_set_error(error, WEFT_ERROR_INPUT, "%s: line %u: a quote is never closed", name, line);
+        return NULL;
+    }
     if (!check_header(table, line, required, error) || !read_rows(table, &scanner, error)) {
         return NULL;
     }

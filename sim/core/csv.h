@@ -8,6 +8,8 @@
 
 #define CSV_MAX_BYTES (INT64_C(64) << 20)
 #define CSV_MAX_COLUMNS 4096
+/* The header starts within so many bytes. */
+#define CSV_TITLE_BYTES (1 << 20)
 
 typedef struct CsvTable CsvTable;
 

@@ -43,12 +43,12 @@ static const Heading headings[] = {
 };
 
 typedef struct Node {
-    char *name; /* lower case */
     uint32_t degree;
     uint32_t number; /* among hosts or switches */
     bool is_host;
     struct Node *parent; /* towards the root of its connected part */
     bool part_has_host;
+    char name[]; /* lower case */
 } Node;
 
 typedef struct {
@@ -62,12 +62,6 @@ typedef struct {
     GPtrArray *nodes;
     GArray *edges;
 } List;
-
-static void node_free(gpointer node)
-{
-    g_free(((Node *)node)->name);
-    g_free(node);
-}
 
 static const Heading *find_heading(const char *word)
 {
@@ -84,8 +78,9 @@ static Node *node_named(List *list, const char *word)
     g_autofree char *name = g_ascii_strdown(word, -1);
     Node *node = g_hash_table_lookup(list->node_of_name, name);
     if (node == NULL) {
-        node = g_new0(Node, 1);
-        node->name = g_steal_pointer(&name);
+        const size_t size = strlen(name) + 1;
+        node = g_malloc0(sizeof(Node) + size);
+        memcpy(node->name, name, size);
         g_ptr_array_add(list->nodes, node);
         g_hash_table_insert(list->node_of_name, node->name, node);
     }
@@ -115,7 +110,10 @@ static bool read_line(List *list, const WordReader *reader, GError **error)
         return fail_input(error, "a link is \"NAME NAME [RATE [DELAY]]\", as in \"h0 leaf0 400Gbps "
                                  "50ns\"");
     }
-    for (uint32_t i = 0; i < width; i++) {
+    if (reader->comma_in_number) {
+        return fail_input(error, "a number has a comma in it: write 12.5 or 1600");
+    }
+    for (uint32_t i = 0; i < width && list->edges->len == 0; i++) {
         const Heading *heading = find_heading(word_at(reader, i));
         if (heading != NULL && heading->column >= RATE) {
             return fail_input(error, "a header needs the columns \"from\" and \"to\"");
@@ -143,10 +141,10 @@ static bool read_lines(List *list, const char *text, GError **error)
 /* Fills in what a header row near the top calls the two ends; false if there is none. */
 static bool find_header(const char *text, const char **ends)
 {
-    g_auto(WordReader) reader = word_reader_new(g_strdup(text));
+    g_auto(WordReader) reader = word_reader_new(g_strndup(text, strnlen(text, CSV_TITLE_BYTES)));
     for (int line = 0; line < TITLE_LINES_MAX && word_reader_next(&reader); line++) {
         ends[FROM] = ends[TO] = NULL;
-        for (uint32_t i = 0; i < reader.words->len; i++) {
+        for (uint32_t i = 0; i < MIN(reader.words->len, CSV_MAX_COLUMNS); i++) {
             const Heading *heading = find_heading(word_at(&reader, i));
             if (heading != NULL && heading->column <= TO) {
                 ends[heading->column] = heading->name;
@@ -191,9 +189,11 @@ static char *quantity_in(const Sheet *sheet, uint32_t row, Column column)
     if (*csv_cell(sheet->table, row, index) == '\0') {
         return NULL;
     }
-    return g_strdup(csv_number(sheet->table, row, index, &number, NULL)
+    const char *cell = csv_cell(sheet->table, row, index);
+    const bool plain = cell[strspn(cell, "0123456789")] == '\0';
+    return g_strdup(!plain && csv_number(sheet->table, row, index, &number, NULL)
                         ? text_from_double(number).text
-                        : csv_cell(sheet->table, row, index));
+                        : cell);
 }
 
 static bool read_row(List *list, const Sheet *sheet, uint32_t row, GError **error)
@@ -208,13 +208,24 @@ static bool read_row(List *list, const Sheet *sheet, uint32_t row, GError **erro
                     csv_cell(sheet->table, row, sheet->columns[TO]), edge, error);
 }
 
+/* A table that has no other separator gets a tab for the spaces between its words. */
+static char *with_separators(const char *text)
+{
+    char *parted = g_strdup(text);
+    if (strpbrk(text, ",;\t|") == NULL) {
+        for (size_t i = 0; text[i] != '\0'; i++) {
+            if (i > 0 && text[i] == ' ' && !g_ascii_isspace(text[i - 1])) {
+                parted[i] = '\t';
+            }
+        }
+    }
+    return parted;
+}
+
 static bool read_table(List *list, const char *text, const char *const *ends, GString *note,
                        GError **error)
 {
-    g_autoptr(GRegex) spaces = g_regex_new("(?<=\\S) +(?=\\S)", 0, 0, NULL);
-    g_autofree char *parted = strpbrk(text, ",;\t|") != NULL
-                                  ? g_strdup(text)
-                                  : g_regex_replace_literal(spaces, text, -1, 0, "\t", 0, NULL);
+    g_autofree char *parted = with_separators(text);
     g_autoptr(CsvTable) table = csv_parse(parted, "as a table", ends, error);
     Sheet sheet = {.table = table, .columns = {-1, -1, -1, -1}};
     if (table == NULL || !find_columns(&sheet, note, error)) {
@@ -269,17 +280,27 @@ static int compare_naturally(gconstpointer first, gconstpointer second)
     return 0;
 }
 
-static void number_nodes(const List *list, FabricFile *file)
+static void find_hosts(const List *list, FabricFile *file)
 {
-    g_ptr_array_sort(list->nodes, compare_naturally);
     bool by_name = false;
-    for (guint i = 0; i < list->nodes->len; i++) {
-        by_name |= names_a_host(((Node *)list->nodes->pdata[i])->name);
+    for (guint i = 0; i < list->nodes->len && !by_name; i++) {
+        by_name = names_a_host(((Node *)list->nodes->pdata[i])->name);
     }
     for (guint i = 0; i < list->nodes->len; i++) {
         Node *node = list->nodes->pdata[i];
         node->is_host = by_name ? names_a_host(node->name) : node->degree == 1;
-        node->number = node->is_host ? file->host_count++ : file->switch_count++;
+        file->host_count += node->is_host;
+    }
+    file->switch_count = list->nodes->len - file->host_count;
+}
+
+static void number_nodes(const List *list)
+{
+    g_ptr_array_sort(list->nodes, compare_naturally);
+    uint32_t counts[2] = {0, 0};
+    for (guint i = 0; i < list->nodes->len; i++) {
+        Node *node = list->nodes->pdata[i];
+        node->number = counts[node->is_host]++;
     }
 }
 
@@ -321,34 +342,39 @@ static bool check_strays(const List *list, GString *note, GError **error)
     return true;
 }
 
-static bool add_links(const List *list, FabricFile *file, GError **error)
+static bool check_hosts(const List *list, const FabricFile *file, GError **error)
 {
     if (file->host_count < 2) {
         return fail_input(error, "it has fewer than two hosts: name them h0, h1 and so on");
     }
     for (guint i = 0; i < list->edges->len; i++) {
-        Edge edge = g_array_index(list->edges, Edge, i);
-        const bool swap = edge.ends[1]->is_host;
-        const Node *first = edge.ends[swap];
-        const Node *second = edge.ends[!swap];
-        if (second->is_host) {
+        const Edge *edge = &g_array_index(list->edges, Edge, i);
+        if (edge->ends[0]->is_host && edge->ends[1]->is_host) {
             return fail_input(error,
                               "line %u: \"%.40s\" and \"%.40s\" are both hosts, and a host "
                               "links only to switches",
-                              edge.line, second->name, first->name);
+                              edge->line, edge->ends[0]->name, edge->ends[1]->name);
         }
-        edge.link.a = first->number;
-        edge.link.b = second->number;
-        edge.link.to_host = first->is_host;
+    }
+    return fabric_file_check_hosts(file, error);
+}
+
+static void add_links(const List *list, FabricFile *file)
+{
+    for (guint i = 0; i < list->edges->len; i++) {
+        Edge edge = g_array_index(list->edges, Edge, i);
+        const bool swap = edge.ends[1]->is_host;
+        edge.link.a = edge.ends[swap]->number;
+        edge.link.b = edge.ends[!swap]->number;
+        edge.link.to_host = edge.ends[swap]->is_host;
         g_array_append_val(file->links, edge.link);
     }
-    return true;
 }
 
 bool edge_list_read(const char *text, FabricFile *file, GError **error)
 {
     g_autoptr(GHashTable) node_of_name = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
     List list = {node_of_name, nodes, edges};
     const char *ends[] = {NULL, NULL, NULL};
@@ -356,6 +382,11 @@ bool edge_list_read(const char *text, FabricFile *file, GError **error)
                                 : !read_lines(&list, text, error)) {
         return false;
     }
-    number_nodes(&list, file);
-    return add_links(&list, file, error) && check_strays(&list, file->note, error);
+    find_hosts(&list, file);
+    if (!check_hosts(&list, file, error) || !check_strays(&list, file->note, error)) {
+        return false;
+    }
+    number_nodes(&list);
+    add_links(&list, file);
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "topology/fabric_file.h"
 
+#include "topology/topology_config.h"
+
 #include <string.h>
 
 #define RATE_MIN_GBPS 0.1
@@ -11,6 +13,13 @@ typedef struct {
     const char *name;
     double scale;
 } Unit;
+
+bool fabric_file_check_hosts(const FabricFile *file, GError **error)
+{
+    return file->host_count <= TOPOLOGY_HOSTS_MAX ||
+           fail_input(error, "it has %u hosts; the limit is %d", file->host_count,
+                      TOPOLOGY_HOSTS_MAX);
+}
 
 /* NaN if the word is no number with a known unit. The exact case wins, since it alone tells bytes
  * from bits; any other case means the first unit that it spells. */

@@ -31,6 +31,9 @@ bool simai_topology_matches(const WordReader *reader);
 bool simai_topology_read(WordReader *reader, FabricFile *file, GError **error);
 bool edge_list_read(const char *text, FabricFile *file, GError **error);
 
+/* Refuses more hosts than a fabric may have. */
+bool fabric_file_check_hosts(const FabricFile *file, GError **error);
+
 /* "400Gbps", "50GB/s"; "0.5us". A bare number is of the unit given, or refused if that is 0. */
 bool fabric_file_rate(const char *word, double bare_gbps, double *gbps, GError **error);
 bool fabric_file_delay(const char *word, double bare_ps, SimTime *delay_ps, GError **error);

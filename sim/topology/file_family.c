@@ -27,10 +27,6 @@ static const FileLink *link_of(const FabricFile *file, guint index)
 
 static bool check_ports(const FabricFile *file, GError **error)
 {
-    if (file->host_count > TOPOLOGY_HOSTS_MAX) {
-        return fail_input(error, "it has %u hosts; the limit is %d", file->host_count,
-                          TOPOLOGY_HOSTS_MAX);
-    }
     g_autofree uint32_t *ports = g_new0(uint32_t, file->switch_count + file->host_count);
     for (guint i = 0; i < file->links->len; i++) {
         const FileLink *link = link_of(file, i);

@@ -151,6 +151,9 @@ static bool read_body(WordReader *reader, const Counts *counts, Node *nodes, Fab
     file->host_count = of_kind[NODE_GPU];
     file->switch_count = of_kind[NODE_SWITCH];
     file->server_gpus = (int32_t)counts->server_gpus;
+    if (!fabric_file_check_hosts(file, error)) {
+        return false;
+    }
     int64_t links = 0;
     for (; word_reader_next(reader); links++) {
         if (links == counts->links) {

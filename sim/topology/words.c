@@ -5,7 +5,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define SEPARATORS " \t\f\v,;|\""
+typedef enum { PLAIN, SEPARATOR, LINE_END } Kind;
+
+static const uint8_t kinds[256] = {
+    [' '] = SEPARATOR, ['\t'] = SEPARATOR, ['\f'] = SEPARATOR, ['\v'] = SEPARATOR,
+    [','] = SEPARATOR, [';'] = SEPARATOR,  ['|'] = SEPARATOR,  ['"'] = SEPARATOR,
+    ['#'] = LINE_END,  ['\n'] = LINE_END,  ['\0'] = LINE_END};
+
+static Kind kind_at(const char *at)
+{
+    return (Kind)kinds[(unsigned char)*at];
+}
 
 WordReader word_reader_new(char *text)
 {
@@ -18,20 +28,59 @@ void word_reader_clear(WordReader *reader)
     g_ptr_array_unref(reader->words);
 }
 
+/* Ends each word but the last, and returns where the words stop. */
+static char *cut_words(WordReader *reader, char *at)
+{
+    bool between_digits = false;
+    bool gap_without_comma = false;
+    while (reader->words->len < WORDS_MAX) {
+        char *gap = at;
+        bool comma = false;
+        for (; kind_at(at) == SEPARATOR; at++) {
+            comma |= *at == ',';
+            *at = '\0';
+        }
+        if (kind_at(at) == LINE_END) {
+            break;
+        }
+        if (reader->words->len > 0) {
+            gap_without_comma |= !comma;
+            between_digits |=
+                comma && at == gap + 1 && g_ascii_isdigit(gap[-1]) && g_ascii_isdigit(*at);
+        }
+        g_ptr_array_add(reader->words, at);
+        while (kind_at(at) == PLAIN) {
+            at++;
+        }
+    }
+    reader->comma_in_number = between_digits && gap_without_comma;
+    return at;
+}
+
 bool word_reader_next(WordReader *reader)
 {
     g_ptr_array_set_size(reader->words, 0);
     while (reader->words->len == 0 && reader->rest != NULL) {
-        char *line = strsep(&reader->rest, "\n");
-        line[strcspn(line, "#")] = '\0';
-        reader->line++;
-        char *position = NULL;
-        for (char *word = strtok_r(line, SEPARATORS, &position); word != NULL;
-             word = strtok_r(NULL, SEPARATORS, &position)) {
-            g_ptr_array_add(reader->words, word);
+        for (; *reader->rest == '\n'; reader->rest++) {
+            reader->line++;
         }
+        char *stop = cut_words(reader, reader->rest);
+        char *end = *stop == '\n' ? stop : strchr(stop, '\n');
+        reader->rest = end == NULL ? NULL : end + 1;
+        *stop = '\0';
+        reader->line++;
     }
     return reader->words->len > 0;
+}
+
+/* Files have millions of plain numbers, for which text_to_int64 is slow. */
+static bool read_integer(const char *word, int64_t *value)
+{
+    size_t length = 0;
+    for (*value = 0; g_ascii_isdigit(word[length]) && length < 18; length++) {
+        *value = *value * 10 + (word[length] - '0');
+    }
+    return word[length] == '\0' || text_to_int64(word, value);
 }
 
 bool word_to_integer(const char *word, const char *what, int64_t min, int64_t max, int64_t *value,
@@ -40,7 +89,7 @@ bool word_to_integer(const char *word, const char *what, int64_t min, int64_t ma
     if (*word == '\0') {
         return fail_input(error, "%s is missing", what);
     }
-    if (!text_to_int64(word, value) || *value < min || *value > max) {
+    if (!read_integer(word, value) || *value < min || *value > max) {
         return fail_input(
             error, "%s is \"%.40s\", but must be a whole number from %" PRId64 " to %" PRId64, what,
             word, min, max);

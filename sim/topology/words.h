@@ -6,11 +6,15 @@
 
 #include <stdint.h>
 
+/* More than a line of any format may have. */
+enum { WORDS_MAX = (1 << 22) + 1 };
+
 typedef struct {
     char *text;
     char *rest;
-    uint32_t line;    /* of the current words, from 1 */
-    GPtrArray *words; /* char *, into the text */
+    uint32_t line;        /* of the current words, from 1 */
+    GPtrArray *words;     /* char *, into the text; at most WORDS_MAX */
+    bool comma_in_number; /* as in "a b 12,5": between digits, where others are parted without */
 } WordReader;
 
 /* Takes the text, which comes from text_read. */

@@ -31,6 +31,7 @@ static void test_faults_are_named(void)
 {
     static const char *const faults[][2] = {
         {"", "empty"},
+        {"name,time_us,\"note\na,1\n", "line 1: a quote is never closed"},
         {"name,other\n", "no column \"time_us\""},
         {"name,time_us,NAME\n", "duplicate column \"NAME\""},
         {"name,time_us\na,1\nb,1,5\n", "line 3: 3 cells under a header of 2"},
@@ -41,6 +42,13 @@ static void test_faults_are_named(void)
         g_assert_null(csv_parse(faults[i][0], "t.csv", required, &error));
         assert_bad_input(&error, faults[i][1]);
     }
+}
+
+static void test_spreadsheet_errors_are_no_comments(void)
+{
+    g_autoptr(CsvTable) table = csv_parse("a,b\n#N/A,1\n# note\n,\n#REF!,2\n", "t.csv", NULL, NULL);
+    g_assert_cmpuint(csv_row_count(table), ==, 2);
+    g_assert_cmpuint(csv_line(table, 1), ==, 5);
 }
 
 static void test_ambiguous_numbers(void)
@@ -89,5 +97,6 @@ int main(int argc, char **argv)
     g_test_add_func("/csv/faults-are-named", test_faults_are_named);
     g_test_add_func("/csv/ambiguous-numbers", test_ambiguous_numbers);
     g_test_add_func("/csv/text-stays-text", test_text_stays_text);
+    g_test_add_func("/csv/spreadsheet-errors", test_spreadsheet_errors_are_no_comments);
     return g_test_run();
 }

@@ -77,6 +77,7 @@ static void test_edge_lists_as_people_write_them(void)
         ("Lab fabric\n\nfrom;to;delay_us;gbps;remarks\nh2;leaf a;0,05;;new\nh10;b;0,05;100;\n"
          "leaf a;b;0,15;400 Gb/s;\n"),
         "src  dst  gbps\nh2   a    400\nh10  b    100\na    b    400\n",
+        "h2,a,400,50\nh10, b, 100,50\na,b\n",
         "2 20 400\n10 30 100\n20 30 {}\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
@@ -135,6 +136,9 @@ static void test_refusals(void)
     file_refused(simai, "node.gpus=2 network.hosts=8", "has 4 hosts");
     file_refused(simai, "node.gpus=2 network.oversubscription=2", "does not apply");
     file_refused(simai, "node.gpus=2 network.topology=hyperx", "network.file applies to");
+    file_refused("h0 a\nh1 a 12,5\n", "", "line 2: a number has a comma");
+    file_refused("h0;a;1,600\n", "", "line 1: a number has a comma");
+    file_refused("2097154 1 1\n0\n0 1 400Gbps 1us 0\n", "", "it has 2097153 hosts");
     file_refused("# nothing\n", "", "no links");
     file_refused("h0 a\nh1 h0\n", "", "line 2: \"h1\" and \"h0\" are both hosts");
     file_refused("h0 a\nh1 a\na a\n", "", "linked to itself");

@@ -11,6 +11,7 @@
 #define FILE_MAX_BYTES (256 * MIB)
 #define FLOW_MAX_BYTES INT64_C(1000000000000)
 #define START_MAX_S 1e5
+#define FAILURES_MAX 100000
 
 typedef enum { NODES, CONNECTIONS, TRIGGERS, FAILURES, HEADER_COUNT } Header;
 static const char *const header_names[] = {"Nodes", "Connections", "Triggers", "Failures", NULL};
@@ -115,6 +116,9 @@ static bool read_failure(Reader *reader, GError **error)
     if (!word_to_integer(word_at(line, 4), "switch_id", 0, TOPOLOGY_HOSTS_MAX, &node, error) ||
         !word_to_integer(word_at(line, 6), "link_id", 0, UINT16_MAX, &link, error)) {
         return false;
+    }
+    if (reader->matrix->failed_links->len == FAILURES_MAX) {
+        return fail_input(error, "more than the limit of %d failures", FAILURES_MAX);
     }
     g_ptr_array_add(reader->matrix->failed_links,
                     g_strdup_printf("%s%" PRId64 ":%" PRId64, roles[type], node, link));
@@ -369,9 +373,10 @@ static void add_notes(const Reader *reader, const char *name)
     }
 }
 
-Matrix *matrix_parse(const char *text, const char *name, StartUnit unit, GError **error)
+/* Takes the text. */
+static Matrix *parse(char *text, const char *name, StartUnit unit, GError **error)
 {
-    g_auto(WordReader) line = word_reader_new(g_strdup(text));
+    g_auto(WordReader) line = word_reader_new(text);
     g_autoptr(Matrix) matrix = matrix_new(0);
     g_autoptr(GHashTable) triggers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) flows = g_hash_table_new(NULL, NULL);
@@ -396,8 +401,13 @@ Matrix *matrix_parse(const char *text, const char *name, StartUnit unit, GError 
     return g_steal_pointer(&matrix);
 }
 
+Matrix *matrix_parse(const char *text, const char *name, StartUnit unit, GError **error)
+{
+    return parse(g_strdup(text), name, unit, error);
+}
+
 Matrix *matrix_read(const char *path, StartUnit unit, GError **error)
 {
-    g_autofree char *text = text_read(path, FILE_MAX_BYTES, error);
-    return text == NULL ? NULL : matrix_parse(text, path, unit, error);
+    char *text = text_read(path, FILE_MAX_BYTES, error);
+    return text == NULL ? NULL : parse(text, path, unit, error);
 }
