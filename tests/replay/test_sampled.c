@@ -70,6 +70,10 @@ static void test_budget_holds_and_seed_decides(void)
     g_assert_cmpfloat(first->jobs[0].overhead_ci95, >, 0);
     g_assert_cmpint(first->jobs[0].step_ps, ==, second->jobs[0].step_ps);
     g_assert_cmpint(first->data_packets_simulated, ==, second->data_packets_simulated);
+    g_autoptr(Stage) reseeded =
+        stage_new(NULL, SMALL MOE " batch.global=1024 network.routing=ecmp seed=2");
+    g_autoptr(ReplayOutcome) other = stage_replay(reseeded);
+    g_assert_cmpint(other->jobs[0].step_ps, !=, first->jobs[0].step_ps);
 }
 
 static void test_tiny_step_runs_whole(void)

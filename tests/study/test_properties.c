@@ -18,7 +18,13 @@ static void choose(Document *document, GRand *random, const char *key, const cha
     document_set_text(document, key, pick(random, choices));
 }
 
-static void choose_job(Document *document, GRand *random)
+/* `sampled` simulates a short step whole, so some are long. Those are not run at `packet`. */
+static bool is_long(guint32 seed)
+{
+    return seed % 4 == 1;
+}
+
+static void choose_job(Document *document, GRand *random, int rounds)
 {
     const int tp = 1 << g_rand_int_range(random, 0, 3);
     const int cp = g_rand_int_range(random, 0, 4) == 0 ? 2 : 1;
@@ -38,7 +44,7 @@ static void choose_job(Document *document, GRand *random)
     document_set(document, "parallel.pp", "%d", pp);
     document_set(document, "parallel.vpp", "%d", interleaved ? 2 : 1);
     document_set(document, "parallel.ep", "%d", ep);
-    document_set(document, "batch.global", "%d", dp * pp * g_rand_int_range(random, 1, 3));
+    document_set(document, "batch.global", "%d", rounds * dp * pp * g_rand_int_range(random, 1, 3));
     choose(document, random, "parallel.schedule",
            interleaved || pp == 1 ? "1f1b" : "1f1b gpipe zero-bubble");
     choose(document, random, "parallel.sharding",
@@ -69,16 +75,25 @@ static Document *random_setup(guint32 seed)
     Document *document = document_new();
     document_set(document, "seed", "%u", seed);
     document_set(document, "sampling.packets", "20000");
-    choose_job(document, random);
+    choose_job(document, random, is_long(seed) ? 128 : 1);
     choose(document, random, "node.gpus", "2 4 8");
     choose(document, random, "node.nics", "auto 2");
     choose(document, random, "placement", "packed random fragmented");
     choose(document, random, "network.topology", "fat-tree dragonfly+ hyperx");
-    choose(document, random, "network.routing", "ecmp spray adaptive");
+    const char *routing = pick(random, "ecmp flowlet spray reps adaptive notified");
+    const bool one_path = g_str_equal(routing, "ecmp") || g_str_equal(routing, "flowlet");
+    document_set_text(document, "network.routing", routing);
     choose(document, random, "network.flow_control", "credit pfc lossy");
-    choose(document, random, "network.congestion", "dcqcn swift nscc");
+    choose(document, random, "network.congestion",
+           one_path ? "none dcqcn hpcc hpcc swift nscc" : "none dcqcn swift nscc");
     choose(document, random, "network.link_gbps", "25 400");
     choose(document, random, "network.slowed.link_fraction", "0 0.2");
+    choose(document, random, "network.failed.link_fraction", "0 0 0.05");
+    choose(document, random, "network.rails", "false false true");
+    if (g_rand_int_range(random, 0, 4) == 0) {
+        document_set(document, "network.traffic_classes", "2");
+        document_set(document, "overlap.priority", "true");
+    }
     if (seed % 3 == 0) {
         choose_neighbour(document, random);
     }
@@ -115,6 +130,8 @@ static void check_parts(const cJSON *result)
     g_assert_cmpfloat_with_epsilon(shared_out_s, exposed_s, 1e-10);
     g_assert_cmpfloat(number(result, "bubble_s"), >=, 0);
     g_assert_cmpfloat(number(result, "mfu"), <, 1);
+    /* Packets may share a NIC in a luckier order than `analytic` does. */
+    g_assert_cmpfloat(number(result, "fabric_penalty_s"), >, -0.02 * step_s);
     const double asked_bytes = number(result, "network.bytes_asked");
     if (cJSON_IsTrue(json_at(result, "setup.jobs.b.background"))) { /* it is cut off in flight */
         g_assert_cmpfloat(number(result, "network.bytes_delivered"), <=, asked_bytes);
@@ -143,7 +160,7 @@ static void test_case(const void *data)
     document_set(document, "fidelity", "analytic");
     g_autoptr(cJSON) ideal = simulate(document, 1);
     static const char *const fidelities[] = {"analytic", "sampled", "packet"};
-    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities) - is_long(GPOINTER_TO_UINT(data)); i++) {
         document_set_text(document, "fidelity", fidelities[i]);
         g_autoptr(cJSON) result = simulate(document, 1);
         check_parts(result);
@@ -151,6 +168,9 @@ static void test_case(const void *data)
         g_assert_cmpfloat_with_epsilon(number(result, "step_time_s") -
                                            number(result, "fabric_penalty_s"),
                                        number(ideal, "step_time_s"), 1e-11);
+        /* The exposed time is what remains, so the sum alone would hide a fault in these. */
+        assert_near(number(result, "compute_s"), number(ideal, "compute_s"), 1e-9);
+        assert_near(number(result, "bubble_s"), number(ideal, "bubble_s"), 1e-9);
     }
 }
 
