@@ -7,7 +7,7 @@ enum { FURTHER_MINIMAL = 6, FURTHER_DETOURS = 4 };
  * makes a gap too, and a flow that moves then overtakes its own packets. */
 #define FLOWLET_MEMORY_PS PS_PER_MS
 
-typedef enum { MEMO_FLOWLET, MEMO_HEARD, MEMO_TOLD } MemoKind;
+typedef enum { MEMO_HEARD, MEMO_TOLD } MemoKind;
 
 /* One choice in the making. */
 typedef struct {

@@ -43,8 +43,7 @@ typedef enum {
     RECOVERY_AUTO = PARAM_AUTO,
     RECOVERY_NONE,
     RECOVERY_GO_BACK_N,
-    RECOVERY_SELECTIVE,
-    RECOVERY_COUNT
+    RECOVERY_SELECTIVE
 } Recovery;
 
 typedef enum {

@@ -5,7 +5,11 @@ static const CongestionControl no_control = {.name = "none"};
 const char *const congestion_names[] = {"none", "dcqcn", "hpcc", "swift", "nscc", NULL};
 
 static const CongestionControl *const controls[CONGESTION_COUNT] = {
-    &no_control, &dcqcn_control, &hpcc_control, &swift_control, &nscc_control};
+    [CONGESTION_NONE] = &no_control,
+    [CONGESTION_DCQCN] = &dcqcn_control,
+    [CONGESTION_HPCC] = &hpcc_control,
+    [CONGESTION_SWIFT] = &swift_control,
+    [CONGESTION_NSCC] = &nscc_control};
 
 const CongestionControl *network_config_control(const NetworkConfig *config)
 {

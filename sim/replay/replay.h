@@ -34,7 +34,6 @@ typedef struct {
     uint32_t job;
     const Trace *trace; /* the job's */
     uint32_t rank;
-    uint32_t stream;
     const Op *op;
     SimTime start_ps; /* of a collective: when its last member arrived */
     SimTime end_ps;

@@ -29,7 +29,7 @@ uint64_t family_key(const Roster *roster, uint32_t group, uint32_t action)
                     comm->source->group_size);
 }
 
-uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action)
+static uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action)
 {
     const CollectiveCost *cost = &roster->groups[group].costs[action];
     const Action *asked = roster_action(roster, group, action);

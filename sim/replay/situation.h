@@ -10,7 +10,6 @@ typedef uint32_t Company;
 
 /* The same job, dimension, algorithm and number of members, whatever the bytes. */
 uint64_t family_key(const Roster *roster, uint32_t group, uint32_t action);
-uint64_t pattern_key(const Roster *roster, uint32_t group, uint32_t action);
 uint64_t situation_key(const Roster *roster, uint32_t group, uint32_t action, Company company);
 
 /* A send, or a ring that does not wait for latency: all its flows run from start to end. */

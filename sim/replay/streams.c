@@ -79,7 +79,6 @@ static void report_span(const Timelines *all, const Stream *stream, const Op *op
     const ReplaySpan span = {.job = timeline->job,
                              .trace = all->roster->replay->jobs[timeline->job].trace,
                              .rank = timeline->rank - all->roster->jobs[timeline->job].first_rank,
-                             .stream = stream->index,
                              .op = op,
                              .start_ps = start_ps,
                              .end_ps = end_ps};

@@ -56,6 +56,11 @@ struct Probe {
     Footage footage;
 };
 
+static bool probe_visited(const Probe *probe)
+{
+    return probe->window_ps > 0;
+}
+
 /* In a tree each chunk waits for the same one upstream, so a smaller chunk is another pipeline. */
 static double count_chunks(const TransferPlan *plan, bool bursts)
 {
@@ -290,7 +295,6 @@ static bool run_takes(Probe *probe, Network *network, Take *take, double window_
         if (!take_run(take, network, start_ps, runs, error)) {
             return false;
         }
-        probe->footage.length_ps += network_now_ps(network) - start_ps;
         if (!rests || index + 1 == count) {
             *packets += network_data_packets(network);
             if (probe->footage.stats != NULL) {
@@ -340,11 +344,6 @@ bool probe_visit(Probe *probe, Network *network, int stride, int64_t *packets, G
     return (all_whole(probe, FIRST_WINDOW_PS) ||
             run_window(probe, network, FIRST_WINDOW_PS / 2, packets, error)) &&
            run_window(probe, network, FIRST_WINDOW_PS, packets, error);
-}
-
-bool probe_visited(const Probe *probe)
-{
-    return probe->window_ps > 0;
 }
 
 Reading probe_reading(const Probe *probe, const Actor *actor, const Spell *spell)

@@ -18,7 +18,6 @@ typedef struct {
 typedef struct {
     NetworkStats *stats; /* without busy_ps; NULL unless the replay asks for statistics */
     float *busy_ps;      /* by Scene.ports */
-    SimTime length_ps;   /* without rests */
 } Footage;
 
 typedef struct Probe Probe;
@@ -33,7 +32,6 @@ double probe_next_packets(const Probe *probe, int stride);
 /* Adds the packets that it took to `packets`. */
 bool probe_visit(Probe *probe, Network *network, int stride, int64_t *packets, GError **error);
 
-bool probe_visited(const Probe *probe);
 /* `actor` is of any scene with the same signature, and `spell` is its spell. */
 Reading probe_reading(const Probe *probe, const Actor *actor, const Spell *spell);
 const Footage *probe_footage(const Probe *probe);

@@ -65,7 +65,7 @@ void scene_finder_free(SceneFinder *finder)
     g_free(finder);
 }
 
-void scene_free(Scene *scene)
+static void scene_free(Scene *scene)
 {
     g_array_unref(scene->actors);
     g_array_unref(scene->ports);

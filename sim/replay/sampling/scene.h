@@ -25,8 +25,6 @@ typedef struct {
     GArray *ports; /* uint32_t: all that it can use, in the same order in equal scenes */
 } Scene;
 
-void scene_free(Scene *scene);
-
 /* Remembers which links each collective can use. */
 typedef struct SceneFinder SceneFinder;
 
