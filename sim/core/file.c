@@ -12,29 +12,40 @@
 
 #define TEMPORARY_PREFIX ".weft-partial-"
 
-static bool fail_too_large(const char *path, int64_t max_bytes, GError **error)
+/* `room` is what to try first. One byte more than a file holds shows that it has ended. */
+static char *read_stream(FILE *file, size_t room, size_t most, size_t *length)
 {
-    return fail_input(error, "%s: larger than the limit of %s for this kind of file", path,
-                      text_from_bytes((double)max_bytes).text);
+    char *contents = NULL;
+    for (*length = 0;; room = MIN(2 * room, most)) {
+        contents = g_realloc(contents, room + 1);
+        *length += fread(contents + *length, 1, room - *length, file);
+        if (*length < room || room == most) {
+            contents[*length] = '\0';
+            return contents;
+        }
+    }
 }
 
-static bool read_stream(FILE *file, const char *path, int64_t max_bytes, GString *contents,
-                        GError **error)
+static char *read_open_file(FILE *file, const char *path, int64_t max_bytes, size_t *length,
+                            GError **error)
 {
     struct stat status;
-    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_size > max_bytes) {
-        return fail_too_large(path, max_bytes, error);
+    const int64_t stated =
+        fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    g_autofree char *contents =
+        stated > max_bytes ? NULL
+                           : read_stream(file, (size_t)stated + 1, (size_t)max_bytes + 1, length);
+    if (contents == NULL || (int64_t)*length > max_bytes) {
+        weft_set_error(error, WEFT_ERROR_INPUT,
+                       "%s: larger than the limit of %s for this kind of file", path,
+                       text_from_bytes((double)max_bytes).text);
+        return NULL;
     }
-    char block[1 << 16];
-    for (size_t got = sizeof block; got == sizeof block;) {
-        got = fread(block, 1, sizeof block, file);
-        if ((int64_t)(contents->len + got) > max_bytes) {
-            return fail_too_large(path, max_bytes, error);
-        }
-        g_string_append_len(contents, block, (gssize)got);
+    if (ferror(file)) {
+        weft_set_error(error, WEFT_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
+        return NULL;
     }
-    return !ferror(file) || fail_input(error, "%s: %s", path, g_strerror(errno));
+    return g_steal_pointer(&contents);
 }
 
 char *file_read(const char *path, int64_t max_bytes, size_t *length, GError **error)
@@ -44,11 +55,9 @@ char *file_read(const char *path, int64_t max_bytes, size_t *length, GError **er
         weft_set_error(error, WEFT_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
         return NULL;
     }
-    GString *contents = g_string_new(NULL);
-    const bool done = read_stream(file, path, max_bytes, contents, error);
+    char *contents = read_open_file(file, path, max_bytes, length, error);
     fclose(file);
-    *length = contents->len;
-    return g_string_free(contents, !done);
+    return contents;
 }
 
 static bool write_in_place(const char *path, const char *contents, size_t length, GError **error)

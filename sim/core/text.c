@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_COMPARED_NAME = 96 };
@@ -48,16 +49,36 @@ static void normalise(char *text)
     *out = '\0';
 }
 
-char *text_decode(const char *bytes, size_t length, const char *name, GError **error)
+/* ASCII that needs no change, as large files mostly are. */
+static bool is_plain(const char *bytes, size_t length)
 {
-    if (length == 0) {
-        return g_strdup("");
+    uint64_t all = 0;
+    for (size_t at = 0; at < length; at += sizeof all) {
+        uint64_t word = 0;
+        if (length - at >= sizeof word) {
+            memcpy(&word, bytes + at, sizeof word);
+        } else {
+            memcpy(&word, bytes + at, length - at);
+        }
+        all |= word;
+    }
+    return (all & UINT64_C(0x8080808080808080)) == 0 && memchr(bytes, '\0', length) == NULL &&
+           memchr(bytes, '\r', length) == NULL && (length == 0 || bytes[length - 1] != '\x1a');
+}
+
+/* Takes the bytes, which a NUL follows, so that a large text is not held twice. */
+static char *decode(char *bytes, size_t length, const char *name, GError **error)
+{
+    if (is_plain(bytes, length)) {
+        return bytes;
     }
     const char *encoding = find_encoding(bytes, length);
     gsize decoded = length;
-    char *text = encoding == NULL
-                     ? g_strndup(bytes, length)
-                     : g_convert(bytes, (gssize)length, "UTF-8", encoding, NULL, &decoded, NULL);
+    char *text = bytes;
+    if (encoding != NULL) {
+        text = g_convert(bytes, (gssize)length, "UTF-8", encoding, NULL, &decoded, NULL);
+        g_free(bytes);
+    }
     if (text == NULL || strlen(text) != decoded) {
         g_free(text);
         weft_set_error(error, WEFT_ERROR_INPUT,
@@ -71,8 +92,25 @@ char *text_decode(const char *bytes, size_t length, const char *name, GError **e
 char *text_read(const char *path, int64_t max_bytes, GError **error)
 {
     size_t length = 0;
-    g_autofree char *bytes = file_read(path, max_bytes, &length, error);
-    return bytes == NULL ? NULL : text_decode(bytes, length, path, error);
+    char *bytes = file_read(path, max_bytes, &length, error);
+    return bytes == NULL ? NULL : decode(bytes, length, path, error);
+}
+
+char *text_read_start(const char *path, size_t max_bytes)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return NULL;
+    }
+    char *bytes = g_malloc(max_bytes + 1);
+    size_t length = fread(bytes, 1, max_bytes, file);
+    fclose(file);
+    /* Half a character would make UTF-8 look like another encoding. */
+    while (length > 0 && (unsigned char)bytes[length - 1] > 0x7f) {
+        length--;
+    }
+    bytes[length] = '\0';
+    return decode(bytes, length, path, NULL);
 }
 
 static const char *skip_spaces(const char *text)
@@ -206,18 +244,6 @@ ShortText text_from_bytes(double bytes)
     return out;
 }
 
-static int fold(char letter)
-{
-    return letter == '-' || letter == ' ' ? '_' : g_ascii_tolower(letter);
-}
-
-bool text_same_name(const char *a, const char *b)
-{
-    for (; *a != '\0' && fold(*a) == fold(*b); a++, b++) {
-    }
-    return *a == '\0' && *b == '\0';
-}
-
 int text_find_name(const char *const *names, const char *name)
 {
     for (int i = 0; names[i] != NULL; i++) {
@@ -238,10 +264,10 @@ size_t text_distance(const char *a, const char *b)
             int best = (int)(i + j);
             if (i > 0 && j > 0) {
                 best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
-                best = MIN(best, cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
+                best = MIN(best, cost[i - 1][j - 1] + (text_fold(a[i - 1]) != text_fold(b[j - 1])));
             }
-            if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
-                fold(a[i - 2]) == fold(b[j - 1])) {
+            if (i > 1 && j > 1 && text_fold(a[i - 1]) == text_fold(b[j - 2]) &&
+                text_fold(a[i - 2]) == text_fold(b[j - 1])) {
                 best = MIN(best, cost[i - 2][j - 2] + 1);
             }
             cost[i][j] = (uint8_t)best;

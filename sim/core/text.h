@@ -11,8 +11,8 @@
  * "\n" and no-break spaces into spaces. Refuses binary data and more than max_bytes. Pipes work.
  * Errors name the path. The caller frees the text. */
 char *text_read(const char *path, int64_t max_bytes, GError **error);
-/* The same for bytes in memory; `name` is for errors. */
-char *text_decode(const char *bytes, size_t length, const char *name, GError **error);
+/* The same for at most the first max_bytes of a file. NULL if that part cannot be read alone. */
+char *text_read_start(const char *path, size_t max_bytes);
 
 /* Each takes the whole text, less spaces around it, and refuses NaN and infinity. An integer may be
  * written "1e3" or "8.0". Bytes may end in a unit: kB, MB, GB and TB are decimal; KiB, MiB, GiB,
@@ -32,8 +32,22 @@ ShortText text_from_count(int64_t count);
 ShortText text_from_seconds(double seconds);
 ShortText text_from_bytes(double bytes);
 
-/* Names ignore case, and "-", "_" and " " are the same. */
-bool text_same_name(const char *a, const char *b);
+/* Names ignore case, and "-", "_" and " " are the same. Inline, for files of millions of lines. */
+static inline int text_fold(char letter)
+{
+    if (letter >= 'A' && letter <= 'Z') {
+        return letter - 'A' + 'a';
+    }
+    return letter == '-' || letter == ' ' ? '_' : letter;
+}
+
+static inline bool text_same_name(const char *a, const char *b)
+{
+    for (; *a != '\0' && (*a == *b || text_fold(*a) == text_fold(*b)); a++, b++) {
+    }
+    return *a == '\0' && *b == '\0';
+}
+
 /* The index in a NULL-terminated list, or -1. */
 int text_find_name(const char *const *names, const char *name);
 /* The edit distance, ignoring case; a swap of neighbours counts as one. */

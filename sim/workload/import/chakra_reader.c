@@ -1,9 +1,10 @@
 /* Turns the nodes of a Chakra trace into a graph. */
 #include "core/text.h"
 #include "workload/import/chakra.h"
+#include "workload/import/chakra_decoder.h"
+#include "workload/import/node_table.h"
 #include "workload/import/pair_map.h"
 
-#include <chakra.pb-c.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,23 +56,18 @@ typedef struct {
     int64_t seen[SEEN_COUNT];
     /* Of the file in hand. */
     uint32_t rank;
-    GHashTable *indices;   /* by id: 1 + the node */
+    NodeTable by_id;
+    Recording recording;   /* of the node in hand */
     GHashTable *sequences; /* by stream or thread */
     GArray *data_deps;
     GArray *control_deps;
     GArray *unsettled;
 } Reader;
 
-static void free_node(Chakra__Node *node)
-{
-    chakra__node__free_unpacked(node, NULL);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chakra__Node, free_node)
-
 static const Chakra__Attribute *attribute(const Chakra__Node *node, const char *name)
 {
     for (size_t i = 0; i < node->n_attr; i++) {
-        if (strcmp(node->attr[i]->name, name) == 0) {
+        if (node->attr[i]->name[0] == name[0] && strcmp(node->attr[i]->name, name) == 0) {
             return node->attr[i];
         }
     }
@@ -213,7 +209,7 @@ static void read_stream(Reader *reader, const Chakra__Node *node, GraphNode *out
         uint32_t *sequence = pair_map_at(reader->sequences, (uint32_t)(number >> 32) * 2 + host,
                                          (uint32_t)number, sizeof *sequence);
         *sequence = *sequence > 0 ? *sequence : g_hash_table_size(reader->sequences);
-        out->sequence = *sequence;
+        reader->recording.sequence = *sequence;
         out->lane = *sequence;
         reader->seen[SEEN_SEQUENCED]++;
     }
@@ -247,9 +243,20 @@ static bool read_kind(Reader *reader, const Chakra__Node *node, GraphNode *out, 
                                            : read_message(reader, node, out, error);
 }
 
+typedef struct {
+    const Graph *graph;
+    uint64_t id;
+} IdKey;
+
+static bool has_id(uint32_t node, const void *key)
+{
+    const IdKey *sought = key;
+    return graph_node(sought->graph, node)->id == sought->id;
+}
+
 static uint32_t *index_of(const Reader *reader, uint64_t id)
 {
-    return pair_map_at(reader->indices, (uint32_t)(id >> 32), (uint32_t)id, sizeof(uint32_t));
+    return node_table_at(&reader->by_id, hash_mix(id), has_id, &(IdKey){reader->graph, id});
 }
 
 static bool keep_dependencies(GArray *list, const uint64_t *ids, size_t count, uint32_t node,
@@ -274,42 +281,34 @@ static bool read_node(Reader *reader, const Chakra__Node *node, GError **error)
         g_utf8_make_valid(node->name, (gssize)MIN(strlen(node->name), MAX_LABEL_CHARACTERS));
     GraphNode out = {.rank = reader->graph->replicated ? 0 : reader->rank,
                      .id = node->id,
-                     .label = label[0] == '\0' ? NULL : label,
-                     .duration_ps = (SimTime)node->duration_micros * PS_PER_US,
-                     .recorded_us = node->start_time_micros};
+                     .duration_ps = (SimTime)node->duration_micros * PS_PER_US};
+    reader->recording =
+        (Recording){.label = label[0] == '\0' ? NULL : label, .start_us = node->start_time_micros};
     const uint32_t index = reader->graph->nodes->len;
     uint32_t *known = index_of(reader, node->id);
     if (*known != 0) {
         return fail_input(error, "the id is used twice");
     }
+    if (!read_kind(reader, node, &out, error) || !graph_add_node(reader->graph, &out, error)) {
+        return false;
+    }
     *known = index + 1;
-    return read_kind(reader, node, &out, error) && graph_add_node(reader->graph, &out, error) &&
-           keep_dependencies(reader->data_deps, node->data_deps, node->n_data_deps, index, error) &&
+    graph_add_recording(reader->graph, &reader->recording);
+    return keep_dependencies(reader->data_deps, node->data_deps, node->n_data_deps, index, error) &&
            keep_dependencies(reader->control_deps, node->ctrl_deps, node->n_ctrl_deps, index,
                              error);
 }
 
-/* Old files start with a node, which has fields that the metadata lacks. */
-static bool is_metadata(const uint8_t *record, size_t length)
-{
-    Chakra__Metadata *metadata = chakra__metadata__unpack(NULL, length, record);
-    bool found = metadata != NULL;
-    for (unsigned i = 0; found && i < metadata->base.n_unknown_fields; i++) {
-        found = metadata->base.unknown_fields[i].tag <= 2;
-    }
-    chakra__metadata__free_unpacked(metadata, NULL);
-    return found;
-}
-
 static bool read_records(Reader *reader, Records *records, GError **error)
 {
+    g_autoptr(ChakraDecoder) decoder = chakra_decoder_new();
     const uint8_t *record = NULL;
     size_t length = 0;
     for (uint32_t number = 1; records_next(records, &record, &length); number++) {
-        if (number == 1 && is_metadata(record, length)) {
+        if (number == 1 && chakra_is_metadata(decoder, record, length)) {
             continue;
         }
-        g_autoptr(Chakra__Node) node = chakra__node__unpack(NULL, length, record);
+        const Chakra__Node *node = chakra_decode_node(decoder, record, length);
         if (node == NULL) {
             return fail_input(error, "record %u is not a Chakra node", number);
         }
@@ -408,13 +407,13 @@ static bool read_file(Reader *reader, const ChakraFile *file, GError **error)
     if (!records_open(&records, file->path, &count, error)) {
         return false;
     }
-    g_autoptr(GHashTable) indices = pair_map_new();
+    g_auto(NodeTable) by_id = node_table_new((uint32_t)count);
     g_autoptr(GHashTable) sequences = pair_map_new();
     g_autoptr(GArray) data_deps = g_array_new(FALSE, FALSE, sizeof(Dependency));
     g_autoptr(GArray) control_deps = g_array_new(FALSE, FALSE, sizeof(Dependency));
     g_autoptr(GArray) unsettled = g_array_new(FALSE, FALSE, sizeof(Unsettled));
     reader->rank = file->rank;
-    reader->indices = indices;
+    reader->by_id = by_id;
     reader->sequences = sequences;
     reader->data_deps = data_deps;
     reader->control_deps = control_deps;

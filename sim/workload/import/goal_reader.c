@@ -1,7 +1,9 @@
 /* Parses a GOAL schedule into a graph. */
+#include "core/random.h"
 #include "core/text.h"
 #include "workload/import/graph.h"
 #include "workload/import/lines.h"
+#include "workload/import/node_table.h"
 #include "workload/import/reader.h"
 
 #include <string.h>
@@ -14,14 +16,16 @@ typedef struct {
     const char *before;
     bool from_start;
     uint32_t line;
+    GraphEdge edge; /* once the labels are known */
 } Requirement;
 
 typedef struct {
     Lines lines;
     Graph *graph;
-    bool *listed;  /* by rank */
-    uint32_t rank; /* whose block is open, or GRAPH_NONE */
-    GHashTable *labels;
+    bool *listed;        /* by rank */
+    uint32_t rank;       /* whose block is open, or GRAPH_NONE */
+    uint32_t first_node; /* of that rank */
+    GPtrArray *labels;   /* by node from there on; NULL where it has none */
     GArray *requirements;
     int64_t placed_messages; /* that name a cpu or a NIC */
 } Parser;
@@ -54,7 +58,7 @@ static bool blank_comments(char *text, GError **error)
 
 static bool is_word(const char *word, const char *expected)
 {
-    return word != NULL && g_ascii_strcasecmp(word, expected) == 0;
+    return word != NULL && text_same_name(word, expected);
 }
 
 static bool read_options(Parser *parser, GraphNode *node, GError **error)
@@ -75,7 +79,9 @@ static bool read_options(Parser *parser, GraphNode *node, GError **error)
             return false;
         }
     }
-    node->lane = (uint32_t)values[0];
+    if (node->kind == NODE_COMPUTE) {
+        node->lane = (uint32_t)values[0];
+    }
     node->tag = values[1];
     parser->placed_messages += node->kind != NODE_COMPUTE && (values[0] > 0 || values[2] > 0);
     return true;
@@ -129,72 +135,115 @@ static bool read_operation(Parser *parser, char *label, const char *verb, GError
     }
     /* Generators join dependencies with "calc 0", which must not queue for a cpu. */
     node.kind = node.kind == NODE_COMPUTE && node.duration_ps == 0 ? NODE_JOIN : node.kind;
-    if (label != NULL &&
-        !g_hash_table_insert(parser->labels, label, GUINT_TO_POINTER(parser->graph->nodes->len))) {
-        return lines_fail(lines, error, "the label %.40s is defined twice in rank %u", label,
-                          parser->rank);
-    }
+    g_ptr_array_add(parser->labels, label);
     return graph_add_node(parser->graph, &node, error);
 }
 
-static bool find_label(const Parser *parser, const char *label, uint32_t line, uint32_t *node,
-                       GError **error)
+typedef struct {
+    const GPtrArray *labels;
+    const char *label;
+} LabelKey;
+
+static bool has_label(uint32_t node, const void *key)
 {
-    gpointer value = NULL;
-    if (!g_hash_table_lookup_extended(parser->labels, label, NULL, &value)) {
-        return lines_fail(&(Lines){.number = line}, error, "rank %u has no label %.40s",
-                          parser->rank, label);
+    const LabelKey *sought = key;
+    return strcmp(sought->labels->pdata[node], sought->label) == 0;
+}
+
+/* The table counts nodes from the rank's first. */
+static uint32_t *label_at(const Parser *parser, const NodeTable *table, const char *label)
+{
+    uint64_t hash = 0;
+    for (const char *c = label; *c != '\0'; c++) {
+        hash = (hash + (unsigned char)*c) * HASH_GOLDEN;
     }
-    *node = GPOINTER_TO_UINT(value);
+    return node_table_at(table, hash_mix(hash), has_label, &(LabelKey){parser->labels, label});
+}
+
+static bool index_labels(const Parser *parser, const NodeTable *table, GError **error)
+{
+    for (guint i = 0; i < parser->labels->len; i++) {
+        const char *label = parser->labels->pdata[i];
+        if (label == NULL) {
+            continue;
+        }
+        uint32_t *number = label_at(parser, table, label);
+        if (*number != 0) {
+            const uint32_t line = (uint32_t)graph_node(parser->graph, parser->first_node + i)->id;
+            return lines_fail(&(Lines){.number = line}, error,
+                              "the label %.40s is defined twice in rank %u", label, parser->rank);
+        }
+        *number = i + 1;
+    }
     return true;
 }
 
-/* Gives an operation a node that stands for its start, and takes over what it waits for. */
-static bool add_start(Graph *graph, GHashTable *starts, uint32_t index, GError **error)
+static bool find_label(const Parser *parser, const NodeTable *table, const char *label,
+                       uint32_t line, uint32_t *node, GError **error)
 {
-    if (g_hash_table_contains(starts, GUINT_TO_POINTER(index))) {
-        return true;
-    }
-    const GraphNode *node = graph_node(graph, index);
-    const GraphNode start = {.kind = node->kind == NODE_COMPUTE ? NODE_COMPUTE : NODE_JOIN,
-                             .rank = node->rank,
-                             .id = node->id,
-                             .lane = node->lane};
-    g_hash_table_insert(starts, GUINT_TO_POINTER(index), GUINT_TO_POINTER(graph->nodes->len));
-    return graph_add_edge(graph, graph->nodes->len, index, error) &&
-           graph_add_node(graph, &start, error);
+    const uint32_t number = *label_at(parser, table, label);
+    *node = parser->first_node + number - 1;
+    return number > 0 || lines_fail(&(Lines){.number = line}, error, "rank %u has no label %.40s",
+                                    parser->rank, label);
 }
 
-static uint32_t start_of(GHashTable *starts, uint32_t index)
+/* Gives an operation a node that stands for its start, and takes over what it waits for. */
+static bool add_start(Graph *graph, uint32_t index, uint32_t *start, GError **error)
 {
-    gpointer start = g_hash_table_lookup(starts, GUINT_TO_POINTER(index));
-    return start == NULL ? index : GPOINTER_TO_UINT(start);
+    const GraphNode *node = graph_node(graph, index);
+    const bool computes = node->kind == NODE_COMPUTE;
+    const GraphNode added = {.kind = computes ? NODE_COMPUTE : NODE_JOIN,
+                             .rank = node->rank,
+                             .id = node->id,
+                             .lane = computes ? node->lane : 0};
+    *start = graph->nodes->len;
+    return graph_add_edge(graph, *start, index, error) && graph_add_node(graph, &added, error);
+}
+
+/* `starts` is by node of the rank: the one that stands for its start, or 0. */
+static bool resolve_requirements(Parser *parser, uint32_t *starts, GError **error)
+{
+    g_auto(NodeTable) table = node_table_new(parser->labels->len);
+    if (!index_labels(parser, &table, error)) {
+        return false;
+    }
+    for (guint i = 0; i < parser->requirements->len; i++) {
+        Requirement *rule = &g_array_index(parser->requirements, Requirement, i);
+        GraphEdge *edge = &rule->edge;
+        if (!find_label(parser, &table, rule->before, rule->line, &edge->before, error) ||
+            !find_label(parser, &table, rule->after, rule->line, &edge->after, error)) {
+            return false;
+        }
+        uint32_t *start = &starts[edge->before - parser->first_node];
+        if (rule->from_start && *start == 0 &&
+            !add_start(parser->graph, edge->before, start, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool close_rank(Parser *parser, GError **error)
 {
-    g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
-    for (int pass = 0; pass < 2; pass++) {
-        for (guint i = 0; i < parser->requirements->len; i++) {
-            const Requirement *rule = &g_array_index(parser->requirements, Requirement, i);
-            uint32_t before = 0;
-            uint32_t after = 0;
-            if (!find_label(parser, rule->before, rule->line, &before, error) ||
-                !find_label(parser, rule->after, rule->line, &after, error) ||
-                (pass == 0 && rule->from_start &&
-                 !add_start(parser->graph, starts, before, error))) {
-                return false;
-            }
-            if (pass == 1 &&
-                !graph_add_edge(parser->graph, rule->from_start ? start_of(starts, before) : before,
-                                start_of(starts, after), error)) {
-                return false;
-            }
+    g_autofree uint32_t *starts = g_new0(uint32_t, parser->labels->len + 1);
+    if (!resolve_requirements(parser, starts, error)) {
+        return false;
+    }
+    for (guint i = 0; i < parser->requirements->len; i++) {
+        const Requirement *rule = &g_array_index(parser->requirements, Requirement, i);
+        const GraphEdge edge = rule->edge;
+        const uint32_t start = starts[edge.after - parser->first_node];
+        if (!graph_add_edge(parser->graph,
+                            rule->from_start ? starts[edge.before - parser->first_node]
+                                             : edge.before,
+                            start > 0 ? start : edge.after, error)) {
+            return false;
         }
     }
-    g_hash_table_remove_all(parser->labels);
+    g_ptr_array_set_size(parser->labels, 0);
     g_array_set_size(parser->requirements, 0);
     parser->rank = GRAPH_NONE;
+    parser->first_node = parser->graph->nodes->len;
     return lines_end(&parser->lines, error);
 }
 
@@ -220,7 +269,10 @@ static bool read_statement(Parser *parser, GError **error)
         return read_operation(parser, NULL, first, error);
     }
     const char *verb = lines_word(lines);
-    const Requirement rule = {first, lines_word(lines), is_word(verb, "irequires"), lines->number};
+    const Requirement rule = {.after = first,
+                              .before = lines_word(lines),
+                              .from_start = is_word(verb, "irequires"),
+                              .line = lines->number};
     if (rule.before == NULL || (!rule.from_start && !is_word(verb, "requires"))) {
         return lines_fail(lines, error,
                           "a dependency is written \"a requires b\", and a label \"a: calc 10\"");
@@ -272,28 +324,32 @@ static bool read_ranks(Parser *parser, GPtrArray *notes, GError **error)
                       parser->rank);
 }
 
-bool goal_parse(char *text, const ImportRequest *request, Import *import, GError **error)
+static bool read_heading(Lines *lines, const ImportRequest *request, int64_t *rank_count,
+                         GError **error)
+{
+    if (!lines_next(lines) || !text_same_name(lines_word(lines), "num_ranks")) {
+        return lines_fail(lines, error, "a GOAL schedule starts with \"num_ranks N\"");
+    }
+    return lines_take(lines, "num_ranks", 1, MAX_WORLD_SIZE, rank_count, error) &&
+           lines_end(lines, error) && import_check_ranks(request, (uint32_t)*rank_count, error);
+}
+
+Graph *goal_parse(char *text, const ImportRequest *request, GPtrArray *notes, GError **error)
 {
     Lines lines = {.next = text};
     int64_t rank_count = 0;
-    if (!blank_comments(text, error)) {
-        return false;
-    }
-    if (!lines_next(&lines) || !text_same_name(lines_word(&lines), "num_ranks")) {
-        return lines_fail(&lines, error, "a GOAL schedule starts with \"num_ranks N\"");
-    }
-    if (!lines_take(&lines, "num_ranks", 1, MAX_WORLD_SIZE, &rank_count, error) ||
-        !lines_end(&lines, error) || !import_check_ranks(request, (uint32_t)rank_count, error)) {
-        return false;
+    if (!blank_comments(text, error) || !read_heading(&lines, request, &rank_count, error)) {
+        return NULL;
     }
     g_autoptr(Graph) graph = graph_new((uint32_t)rank_count, "line");
     g_autofree bool *listed = g_new0(bool, graph->rank_count);
-    g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
     g_autoptr(GArray) requirements = g_array_new(FALSE, FALSE, sizeof(Requirement));
-    Parser parser = {lines, graph, listed, GRAPH_NONE, labels, requirements, 0};
-    if (!read_ranks(&parser, import->notes, error)) {
-        return false;
-    }
-    import->trace = graph_to_trace(graph, import->notes, error);
-    return import->trace != NULL;
+    Parser parser = {.lines = lines,
+                     .graph = graph,
+                     .listed = listed,
+                     .rank = GRAPH_NONE,
+                     .labels = labels,
+                     .requirements = requirements};
+    return read_ranks(&parser, notes, error) ? g_steal_pointer(&graph) : NULL;
 }

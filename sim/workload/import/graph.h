@@ -26,23 +26,30 @@ typedef enum {
 /* Gather and scatter are all-to-alls in which only the first member receives, or sends. */
 typedef enum { ROOT_NONE, ROOT_RECEIVES, ROOT_SENDS } NodeRoot;
 
+/* Kept small, since a graph may hold millions. */
 typedef struct {
-    NodeKind kind;
+    NodeKind kind : 8;
+    CollectiveKind collective : 8;
+    NodeRoot root : 8;
     uint32_t rank;
-    uint64_t id; /* names it in messages */
-    const char *label;
-    SimTime duration_ps;  /* of a collective: as recorded, which only guides the rehearsal */
-    uint64_t recorded_us; /* its start; the file's order breaks ties */
-    uint32_t lane;        /* compute or host work of one rank and lane runs one at a time */
-    uint32_t sequence;    /* nodes of a rank that share a value above 0 keep their recorded order */
-    CollectiveKind collective;
-    NodeRoot root;
-    uint32_t group;
-    int32_t peer;
-    int64_t tag;
+    uint64_t id;         /* names it in messages */
+    SimTime duration_ps; /* of communication: as recorded, which only guides the rehearsal */
     int64_t bytes;
+    int64_t tag;
+    union {
+        uint32_t lane;  /* compute or host work of one rank and lane runs one at a time */
+        uint32_t group; /* of a collective */
+        int32_t peer;   /* of a send or a receive */
+    };
     uint32_t send; /* of a receive; the rehearsal sets it */
 } GraphNode;
+
+/* What a recorded trace tells of a node besides. */
+typedef struct {
+    const char *label;
+    uint64_t start_us; /* the file's order breaks ties */
+    uint32_t sequence; /* nodes of a rank that share a value above 0 keep their recorded order */
+} Recording;
 
 typedef struct {
     uint32_t before;
@@ -61,6 +68,7 @@ typedef struct {
     bool replicated;
     const char *id_noun; /* what an id is: "line", "node" */
     GArray *nodes;       /* GraphNode */
+    GArray *recordings;  /* Recording, by node; empty if the graph was not recorded */
     GArray *edges;       /* GraphEdge, both ends on one rank */
     GArray *groups;      /* GraphGroup; a node's rank is a member of its group */
     GStringChunk *strings;
@@ -79,11 +87,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 /* These copy their arguments; the first two fail past the limits. */
 bool graph_add_node(Graph *graph, const GraphNode *node, GError **error);
 bool graph_add_edge(Graph *graph, uint32_t before, uint32_t after, GError **error);
+/* Of the last node. A graph has one for every node, or none. */
+void graph_add_recording(Graph *graph, const Recording *recording);
 uint32_t graph_add_group(Graph *graph, const char *name, const uint32_t *ranks, uint32_t size);
 
 static inline GraphNode *graph_node(const Graph *graph, uint32_t index)
 {
     return &g_array_index(graph->nodes, GraphNode, index);
+}
+
+static inline Recording graph_recording(const Graph *graph, uint32_t index)
+{
+    return graph->recordings->len == 0 ? (Recording){0}
+                                       : g_array_index(graph->recordings, Recording, index);
 }
 
 static inline const GraphGroup *graph_group(const Graph *graph, uint32_t index)

@@ -191,6 +191,11 @@ static uint32_t shares_of_root(Cutter *cutter, uint32_t size)
     return *number;
 }
 
+static const char *label_of(const Cutter *cutter, uint32_t index)
+{
+    return trace_intern(cutter->trace, graph_recording(cutter->graph, index).label);
+}
+
 static Op communication(Cutter *cutter, uint32_t index)
 {
     const GraphNode *node = graph_node(cutter->graph, index);
@@ -198,7 +203,7 @@ static Op communication(Cutter *cutter, uint32_t index)
              .target = cutter->communicator_of_node[index],
              .collective = node->kind == NODE_SEND ? COLLECTIVE_SEND : node->collective,
              .bytes = node->bytes,
-             .label = trace_intern(cutter->trace, node->label)};
+             .label = label_of(cutter, index)};
     if (node->root != ROOT_NONE) {
         op.shares = shares_of_root(cutter, graph_group(cutter->graph, node->group)->size);
         op.transposed = node->root == ROOT_SENDS;
@@ -228,7 +233,7 @@ static void place_node(Cutter *cutter, uint32_t index)
         cutter->side_compute += !host && stream > 0 && node->duration_ps > 0;
         op = (Op){.kind = stream == 0 ? OP_COMPUTE : OP_IDLE,
                   .compute_ps = node->duration_ps,
-                  .label = trace_intern(cutter->trace, node->label)};
+                  .label = label_of(cutter, index)};
     }
     wait_for_needs(cutter, stream);
     cutter->ends[index] = append(cutter, stream, &op);

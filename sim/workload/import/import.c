@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define MAX_WRITTEN_OUT_OPS 1e9
+#define HEADING_STATEMENTS 3
+#define HEADING_BYTES (64 * KIB) /* enough, but for very long comments */
 
 static const char *const trace_format_names[] = {"weft", "aicb", "goal", "chakra", NULL};
 
@@ -50,30 +52,40 @@ bool import_check_ranks(const ImportRequest *request, uint32_t rank_count, GErro
 static bool check_length(const char *text, GError **error)
 {
     int64_t lines = 0;
-    for (const char *c = text; *c != '\0'; c++) {
-        lines += *c == '\n';
+    for (const char *c = strchr(text, '\n'); c != NULL && lines <= IMPORT_MAX_LINES;
+         c = strchr(c + 1, '\n')) {
+        lines++;
     }
     return lines <= IMPORT_MAX_LINES ||
            fail_input(error, "more than the limit of %d lines", IMPORT_MAX_LINES);
 }
 
-static bool parse_text(char *text, const ImportRequest *request, Import *import, GError **error)
+/* Frees the text first, since the translation needs the room. */
+static bool parse_goal(char **text, const ImportRequest *request, Import *import, GError **error)
 {
-    g_autofree char *word = lines_first_word(text);
-    if (!check_length(text, error)) {
+    g_autoptr(Graph) graph = goal_parse(*text, request, import->notes, error);
+    g_clear_pointer(text, g_free);
+    import->trace = graph == NULL ? NULL : graph_to_trace(graph, import->notes, error);
+    return import->trace != NULL;
+}
+
+static bool parse_text(char **text, const ImportRequest *request, Import *import, GError **error)
+{
+    g_autofree char *word = lines_first_word(*text);
+    if (!check_length(*text, error)) {
         return false;
     }
     if (text_same_name(word, "weft-trace")) {
         import->format = TRACE_FORMAT_WEFT;
-        return weft_trace_parse(text, request, import, error);
+        return weft_trace_parse(*text, request, import, error);
     }
     if (aicb_is_policy(word)) {
         import->format = TRACE_FORMAT_AICB;
-        return aicb_parse(text, request, import, error);
+        return aicb_parse(*text, request, import, error);
     }
     if (text_same_name(word, "num_ranks") || text_same_name(word, "rank") || word[0] == '/') {
         import->format = TRACE_FORMAT_GOAL;
-        return goal_parse(text, request, import, error);
+        return parse_goal(text, request, import, error);
     }
     if (word[0] == '{' || word[0] == '[') {
         return fail_input(error, "JSON is not a trace format. Convert a PyTorch recording to "
@@ -105,18 +117,36 @@ static bool read_file(const ImportRequest *request, Import *import, GError **err
     if (text == NULL) {
         return false;
     }
-    if (!parse_text(text, request, import, error)) {
+    if (!parse_text(&text, request, import, error)) {
         g_prefix_error(error, "%s: ", path);
         return false;
     }
     return true;
 }
 
+/* The presets, if there are any, are a trace's third statement. */
+static bool has_more_than_heading(const char *text)
+{
+    g_autofree char *copy = g_strdup(text);
+    Lines lines = {.next = copy};
+    int statements = 0;
+    while (statements <= HEADING_STATEMENTS && lines_next(&lines)) {
+        statements++;
+    }
+    return statements > HEADING_STATEMENTS;
+}
+
 TracePresets import_presets(const char *path)
 {
     /* A pipe cannot be read twice. */
-    const bool readable = !chakra_is_path(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
-    g_autofree char *text = readable ? text_read(path, IMPORT_MAX_TEXT_BYTES, NULL) : NULL;
+    if (chakra_is_path(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        return (TracePresets){0};
+    }
+    g_autofree char *text = text_read_start(path, HEADING_BYTES);
+    if (text == NULL || !has_more_than_heading(text)) {
+        g_free(text);
+        text = text_read(path, IMPORT_MAX_TEXT_BYTES, NULL);
+    }
     return text == NULL ? (TracePresets){0} : weft_trace_presets(text);
 }
 

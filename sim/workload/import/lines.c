@@ -5,14 +5,30 @@
 #include <string.h>
 
 #define BLANKS " \t\f\v"
+#define PLAIN_DIGITS 18
+
+/* Words are too short for strspn to pay. */
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+}
+
+static char *skip_blanks(char *text)
+{
+    while (is_blank(*text)) {
+        text++;
+    }
+    return text;
+}
 
 bool lines_next(Lines *lines)
 {
     while (*lines->next != '\0') {
-        lines->rest = lines->next + strspn(lines->next, BLANKS);
-        lines->next = lines->rest + strcspn(lines->rest, "\n");
-        if (*lines->next == '\n') {
-            *lines->next++ = '\0';
+        lines->rest = skip_blanks(lines->next);
+        char *end = strchr(lines->rest, '\n');
+        lines->next = end == NULL ? strchr(lines->rest, '\0') : end + 1;
+        if (end != NULL) {
+            *end = '\0';
         }
         lines->number++;
         if (*lines->rest != '\0' && *lines->rest != '#') {
@@ -34,12 +50,25 @@ char *lines_first_word(const char *text)
 
 char *lines_word(Lines *lines)
 {
-    char *word = lines->rest + strspn(lines->rest, BLANKS);
-    lines->rest = word + strcspn(word, BLANKS);
-    if (*lines->rest != '\0') {
-        *lines->rest++ = '\0';
+    char *word = skip_blanks(lines->rest);
+    char *end = word;
+    while ((unsigned char)*end > ' ' || (*end != '\0' && !is_blank(*end))) {
+        end++;
     }
-    return *word == '\0' ? NULL : word;
+    lines->rest = end + (*end != '\0');
+    *end = '\0';
+    return end == word ? NULL : word;
+}
+
+/* Digits alone, and too few to overflow: nearly every number of a large file. */
+static bool is_plain_number(const char *word, int64_t *value)
+{
+    int length = 0;
+    for (*value = 0; length < PLAIN_DIGITS && word[length] >= '0' && word[length] <= '9';
+         length++) {
+        *value = 10 * *value + (word[length] - '0');
+    }
+    return length > 0 && word[length] == '\0';
 }
 
 bool lines_number(const Lines *lines, const char *word, const char *what, int64_t min, int64_t max,
@@ -47,6 +76,9 @@ bool lines_number(const Lines *lines, const char *word, const char *what, int64_
 {
     if (word == NULL) {
         return lines_fail(lines, error, "%s is missing", what);
+    }
+    if (is_plain_number(word, value) && *value >= min && *value <= max) {
+        return true;
     }
     /* A spreadsheet's "16.000" may mean sixteen thousand. */
     const char *point = strchr(word, '.');

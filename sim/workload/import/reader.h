@@ -2,6 +2,7 @@
 #ifndef WEFT_WORKLOAD_IMPORT_READER_H
 #define WEFT_WORKLOAD_IMPORT_READER_H
 
+#include "workload/import/graph.h"
 #include "workload/import/import.h"
 #include "workload/import/notes.h"
 
@@ -20,9 +21,11 @@ typedef struct {
 /* Each fills import->trace, and may change the text. */
 bool weft_trace_parse(char *text, const ImportRequest *request, Import *import, GError **error);
 bool aicb_parse(char *text, const ImportRequest *request, Import *import, GError **error);
-bool goal_parse(char *text, const ImportRequest *request, Import *import, GError **error);
 /* Its errors do name the files, since there are many. */
 bool chakra_read(const ImportRequest *request, Import *import, GError **error);
+
+/* The graph holds nothing of the text. */
+Graph *goal_parse(char *text, const ImportRequest *request, GPtrArray *notes, GError **error);
 
 TracePresets weft_trace_presets(char *text);
 bool aicb_is_policy(const char *word);

@@ -1,37 +1,24 @@
-/* Nodes of a graph that wait their turn: the earliest comes first, then the lowest index. */
+/* Nodes of a graph that wait their turn: the earliest comes first, then the lowest index.
+ *
+ * Most of a large graph's nodes come in order, so they only queue; the rest go through a heap.
+ * GLib has no heap, and its tree took most of the time of reading a trace. */
 #ifndef WEFT_WORKLOAD_IMPORT_READY_LIST_H
 #define WEFT_WORKLOAD_IMPORT_READY_LIST_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* `times` has an entry for each node, which must not change while the node is listed. */
-static inline gint ready_list_compare(gconstpointer left, gconstpointer right, gpointer times)
-{
-    const uint32_t a = GPOINTER_TO_UINT(left);
-    const uint32_t b = GPOINTER_TO_UINT(right);
-    const double *time = times;
-    if (time[a] != time[b]) {
-        return time[a] < time[b] ? -1 : 1;
-    }
-    return (a > b) - (a < b);
-}
+typedef struct ReadyList ReadyList;
 
-static inline GTree *ready_list_new(double *times)
-{
-    return g_tree_new_with_data(ready_list_compare, times);
-}
+/* `times` has an entry for each node, which must not change while the node is listed. Each node
+ * may be added once. */
+ReadyList *ready_list_new(const double *times, uint32_t node_count);
+void ready_list_free(ReadyList *list);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReadyList, ready_list_free)
 
-static inline void ready_list_add(GTree *ready, uint32_t node)
-{
-    g_tree_insert(ready, GUINT_TO_POINTER(node), NULL);
-}
-
-static inline uint32_t ready_list_take(GTree *ready)
-{
-    gpointer key = g_tree_node_key(g_tree_node_first(ready));
-    g_tree_remove(ready, key);
-    return GPOINTER_TO_UINT(key);
-}
+void ready_list_add(ReadyList *list, uint32_t node);
+/* False if the list is empty. */
+bool ready_list_take(ReadyList *list, uint32_t *node);
 
 #endif

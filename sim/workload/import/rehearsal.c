@@ -1,5 +1,6 @@
 /* Runs a graph once on a nominal network, for an order of its nodes and the partner of each. */
 #include "workload/import/graph.h"
+#include "workload/import/mailboxes.h"
 #include "workload/import/notes.h"
 #include "workload/import/pair_map.h"
 #include "workload/import/ready_list.h"
@@ -8,64 +9,21 @@
 #define NOMINAL_LATENCY_PS 5e6
 #define NOMINAL_PS_PER_BYTE 20.0
 
-/* Messages that nobody has taken yet, and receives that wait, under one address. */
-typedef struct {
-    uint32_t destination;
-    int32_t source;
-    int64_t tag;
-    GQueue sends;
-    GQueue receives;
-} Mailbox;
-
 typedef struct {
     Graph *graph;
     Adjacency after;
     uint32_t *pending; /* dependencies that have not ended */
     double *time_ps;   /* when the node is ready; once it has run, when it ends */
     bool *open;        /* has started and has no partner yet */
-    GTree *ready;
+    ReadyList *ready;
     GHashTable *lanes; /* when each is free */
-    GHashTable *mailboxes;
+    Mailboxes *mailboxes;
     GArray **gathered; /* by group: the nodes that have reached its next collective */
     GArray *order;
-    bool wildcards;
-    uint32_t wildcard_count;
     uint32_t resized_messages;
     uint32_t resized_collectives;
     uint32_t own_messages;
 } Rehearsal;
-
-static guint hash_mailbox(gconstpointer key)
-{
-    const Mailbox *box = key;
-    return (guint)hash_add(hash_add(box->destination, (uint64_t)box->source), (uint64_t)box->tag);
-}
-
-static gboolean same_mailbox(gconstpointer left, gconstpointer right)
-{
-    const Mailbox *a = left;
-    const Mailbox *b = right;
-    return a->destination == b->destination && a->source == b->source && a->tag == b->tag;
-}
-
-static void free_mailbox(gpointer item)
-{
-    Mailbox *box = item;
-    g_queue_clear(&box->sends);
-    g_queue_clear(&box->receives);
-    g_free(box);
-}
-
-static Mailbox *mailbox(Rehearsal *run, uint32_t destination, int32_t source, int64_t tag)
-{
-    const Mailbox key = {.destination = destination, .source = source, .tag = tag};
-    Mailbox *box = g_hash_table_lookup(run->mailboxes, &key);
-    if (box == NULL) {
-        box = g_memdup2(&key, sizeof key);
-        g_hash_table_add(run->mailboxes, box);
-    }
-    return box;
-}
 
 static double nominal_ps(const GraphNode *node)
 {
@@ -97,37 +55,18 @@ static void deliver(Rehearsal *run, uint32_t send, uint32_t receive)
     finish(run, receive, MAX(run->time_ps[send], run->time_ps[receive]));
 }
 
-static void start_send(Rehearsal *run, uint32_t index)
+static void start_message(Rehearsal *run, uint32_t index)
 {
     const GraphNode *node = graph_node(run->graph, index);
-    finish(run, index, run->time_ps[index] + nominal_ps(node));
-    run->open[index] = true;
-    /* The exact address first, so that a wildcard takes no message that is expected by name. */
-    for (int form = 0; form < (run->wildcards ? 4 : 1) && run->open[index]; form++) {
-        Mailbox *box =
-            mailbox(run, (uint32_t)node->peer, (form & 2) != 0 ? GRAPH_ANY : (int32_t)node->rank,
-                    (form & 1) != 0 ? GRAPH_ANY : node->tag);
-        if (g_queue_is_empty(&box->receives)) {
-            g_queue_push_tail(&box->sends, GUINT_TO_POINTER(index));
-        } else {
-            deliver(run, index, GPOINTER_TO_UINT(g_queue_pop_head(&box->receives)));
-        }
-    }
-}
-
-static void start_receive(Rehearsal *run, uint32_t index)
-{
-    const GraphNode *node = graph_node(run->graph, index);
-    Mailbox *box = mailbox(run, node->rank, node->peer, node->tag);
-    while (!g_queue_is_empty(&box->sends)) {
-        const uint32_t send = GPOINTER_TO_UINT(g_queue_pop_head(&box->sends));
-        if (run->open[send]) {
-            deliver(run, send, index);
-            return;
-        }
+    const bool send = node->kind == NODE_SEND;
+    if (send) {
+        finish(run, index, run->time_ps[index] + nominal_ps(node));
     }
     run->open[index] = true;
-    g_queue_push_tail(&box->receives, GUINT_TO_POINTER(index));
+    const uint32_t partner = mailboxes_post(run->mailboxes, index);
+    if (partner != GRAPH_NONE) {
+        deliver(run, send ? index : partner, send ? partner : index);
+    }
 }
 
 static bool check_partner(const Graph *graph, uint32_t index, const GraphNode *first,
@@ -187,10 +126,8 @@ static bool start(Rehearsal *run, uint32_t index, GError **error)
     if (node->kind == NODE_COLLECTIVE) {
         return start_collective(run, index, error);
     }
-    if (node->kind == NODE_SEND) {
-        start_send(run, index);
-    } else if (node->kind == NODE_RECEIVE) {
-        start_receive(run, index);
+    if (node->kind == NODE_SEND || node->kind == NODE_RECEIVE) {
+        start_message(run, index);
     } else if (node->kind == NODE_JOIN) {
         finish(run, index, run->time_ps[index]);
     } else {
@@ -249,7 +186,7 @@ static bool check_all_matched(const Rehearsal *run, GError **error)
 
 static void write_notes(const Rehearsal *run, GPtrArray *notes)
 {
-    note_count(notes, run->wildcard_count,
+    note_count(notes, mailboxes_wildcards(run->mailboxes),
                "receives from any rank or with any tag take the message that is sent first on an "
                "idle network");
     note_count(notes, run->resized_messages,
@@ -269,11 +206,11 @@ static void begin(Rehearsal *run, Graph *graph)
         .time_ps = g_new0(double, count + 1),
         .open = g_new0(bool, count + 1),
         .lanes = pair_map_new(),
-        .mailboxes = g_hash_table_new_full(hash_mailbox, same_mailbox, free_mailbox, NULL),
+        .mailboxes = mailboxes_new(graph),
         .gathered = g_new0(GArray *, graph->groups->len + 1),
         .order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count),
     };
-    run->ready = ready_list_new(run->time_ps);
+    run->ready = ready_list_new(run->time_ps, count);
     for (guint i = 0; i < graph->groups->len; i++) {
         run->gathered[i] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
@@ -281,14 +218,10 @@ static void begin(Rehearsal *run, Graph *graph)
         run->pending[run->after.nodes[i]]++;
     }
     for (uint32_t index = 0; index < count; index++) {
-        const GraphNode *node = graph_node(graph, index);
-        run->wildcard_count +=
-            node->kind == NODE_RECEIVE && (node->peer == GRAPH_ANY || node->tag == GRAPH_ANY);
         if (run->pending[index] == 0) {
             ready_list_add(run->ready, index);
         }
     }
-    run->wildcards = run->wildcard_count > 0;
 }
 
 static void end(Rehearsal *run)
@@ -297,9 +230,9 @@ static void end(Rehearsal *run)
         g_array_unref(*members);
     }
     g_free(run->gathered);
-    g_hash_table_unref(run->mailboxes);
+    mailboxes_free(run->mailboxes);
     g_hash_table_unref(run->lanes);
-    g_tree_unref(run->ready);
+    ready_list_free(run->ready);
     g_free(run->open);
     g_free(run->time_ps);
     g_free(run->pending);
@@ -312,8 +245,8 @@ GArray *graph_rehearse(Graph *graph, GPtrArray *notes, GError **error)
     begin(&run, graph);
     g_autoptr(GArray) order = run.order;
     bool good = true;
-    while (good && g_tree_nnodes(run.ready) > 0) {
-        good = start(&run, ready_list_take(run.ready), error);
+    for (uint32_t index = 0; good && ready_list_take(run.ready, &index);) {
+        good = start(&run, index, error);
     }
     good = good && check_all_matched(&run, error);
     write_notes(&run, notes);

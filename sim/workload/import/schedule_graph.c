@@ -14,6 +14,7 @@ Graph *graph_new(uint32_t rank_count, const char *id_noun)
     graph->rank_count = rank_count;
     graph->id_noun = id_noun;
     graph->nodes = g_array_new(FALSE, FALSE, sizeof(GraphNode));
+    graph->recordings = g_array_new(FALSE, FALSE, sizeof(Recording));
     graph->edges = g_array_new(FALSE, FALSE, sizeof(GraphEdge));
     graph->groups = g_array_new(FALSE, FALSE, sizeof(GraphGroup));
     g_array_set_clear_func(graph->groups, clear_group);
@@ -27,6 +28,7 @@ void graph_free(Graph *graph)
         return;
     }
     g_array_unref(graph->nodes);
+    g_array_unref(graph->recordings);
     g_array_unref(graph->edges);
     g_array_unref(graph->groups);
     g_string_chunk_free(graph->strings);
@@ -38,12 +40,17 @@ bool graph_add_node(Graph *graph, const GraphNode *node, GError **error)
     if (graph->nodes->len == GRAPH_MAX_NODES) {
         return fail_input(error, "more than the limit of %d operations", GRAPH_MAX_NODES);
     }
-    GraphNode copy = *node;
-    if (node->label != NULL) {
-        copy.label = g_string_chunk_insert_const(graph->strings, node->label);
-    }
-    g_array_append_val(graph->nodes, copy);
+    g_array_append_vals(graph->nodes, node, 1);
     return true;
+}
+
+void graph_add_recording(Graph *graph, const Recording *recording)
+{
+    Recording copy = *recording;
+    if (copy.label != NULL) {
+        copy.label = g_string_chunk_insert_const(graph->strings, copy.label);
+    }
+    g_array_append_val(graph->recordings, copy);
 }
 
 bool graph_add_edge(Graph *graph, uint32_t before, uint32_t after, GError **error)
@@ -142,22 +149,22 @@ bool graph_add_order(Graph *graph, GError **error)
     g_auto(Adjacency) after = graph_successors(graph);
     g_autofree uint32_t *pending = g_new0(uint32_t, count + 1);
     g_autofree double *starts = g_new0(double, count + 1);
-    g_autoptr(GTree) ready = ready_list_new(starts);
+    g_autoptr(ReadyList) ready = ready_list_new(starts, count);
     g_autoptr(GHashTable) sequences = pair_map_new();
     g_autoptr(GHashTable) groups = pair_map_new();
     for (guint i = 0; i < graph->edges->len; i++) {
         pending[after.nodes[i]]++;
     }
     for (uint32_t index = 0; index < count; index++) {
-        starts[index] = (double)graph_node(graph, index)->recorded_us;
+        starts[index] = (double)graph_recording(graph, index).start_us;
         if (pending[index] == 0) {
             ready_list_add(ready, index);
         }
     }
-    while (g_tree_nnodes(ready) > 0) {
-        const uint32_t index = ready_list_take(ready);
+    for (uint32_t index = 0; ready_list_take(ready, &index);) {
+        const uint32_t sequence = graph_recording(graph, index).sequence;
         const GraphNode *node = graph_node(graph, index);
-        if ((node->sequence > 0 && !extend_chain(graph, sequences, node->sequence, index, error)) ||
+        if ((sequence > 0 && !extend_chain(graph, sequences, sequence, index, error)) ||
             (node->kind == NODE_COLLECTIVE &&
              !extend_chain(graph, groups, node->group, index, error))) {
             return false;
