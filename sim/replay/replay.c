@@ -106,13 +106,13 @@ static ReplayOutcome *run_at_fidelity(const Execution *analytic, const Timing *i
 ReplayOutcome *replay_run(const Replay *replay, GError **error)
 {
     g_autoptr(Roster) roster = roster_new(replay, error);
-    g_autoptr(Code) code = roster == NULL ? NULL : code_compile(roster, NULL, error);
-    if (code == NULL) {
+    if (roster == NULL) {
         return NULL;
     }
     g_autoptr(Classes) classes = classes_new(roster, NULL);
     g_autoptr(Timing) instant = run_free(roster, classes, error);
-    if (instant == NULL) {
+    g_autoptr(Code) code = instant == NULL ? NULL : code_compile(roster, NULL, error);
+    if (code == NULL) {
         return NULL;
     }
     g_autoptr(GArray) spells = g_array_new(FALSE, FALSE, sizeof(Spell));

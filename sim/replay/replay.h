@@ -24,6 +24,7 @@ extern const ParamTable replay_params;
 typedef struct {
     const char *name;
     const Trace *trace;
+    const char *file;            /* that the trace came from, for errors; may be NULL */
     const uint32_t *gpu_of_rank; /* no two ranks of a run share a GPU */
     SimTime start_ps;
     bool endless; /* background traffic: repeats until the other jobs have ended */

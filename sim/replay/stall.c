@@ -40,12 +40,16 @@ void timelines_explain_stall(const Timelines *all, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     uint32_t blocked = 0;
+    const char *file = NULL;
     for (uint32_t index = 0; index < all->stream_count; index++) {
         if (all->streams[index].blocked_on != NULL && ++blocked <= STREAMS_NAMED) {
             describe_wait(all, &all->streams[index], text);
+            file = file != NULL ? file
+                                : all->roster->replay->jobs[all->streams[index].timeline->job].file;
         }
     }
     weft_set_error(error, WEFT_ERROR_INPUT,
-                   "the trace cannot finish: its ranks wait in a cycle%s%s", text->str,
+                   "%s%sthe trace cannot finish: its ranks wait in a cycle%s%s",
+                   file == NULL ? "" : file, file == NULL ? "" : ": ", text->str,
                    blocked > STREAMS_NAMED ? "\n  and more" : "");
 }

@@ -49,6 +49,7 @@ Job run_job(const Setup *setup, const Cluster *cluster, uint32_t job, const Trac
 {
     return (Job){.name = job_name(&setup->jobs[job]),
                  .trace = trace,
+                 .file = setup->jobs[job].import.file,
                  .gpu_of_rank = cluster->jobs[job].gpu_of_rank,
                  .start_ps = setup->jobs[job].start_ps,
                  .endless = setup->jobs[job].background};
@@ -256,11 +257,30 @@ cJSON *run_document(const Document *document, const RunOptions *options, GError 
     return run_setup(setup, options, error);
 }
 
-int64_t run_packet_count(const Setup *setup)
+static bool run_analytically(const Setup *setup, int64_t *packets, GError **error)
 {
     Setup analytic = *setup;
     analytic.replay.fidelity = FIDELITY_ANALYTIC;
     g_auto(Run) run = {.setup = &analytic};
-    const RunOptions options = {.brief = true};
-    return simulate(&run, &options, NULL) ? run.outcome->data_packets_represented : 0;
+    const bool done = simulate(&run, &(RunOptions){.brief = true}, error);
+    *packets = done ? run.outcome->data_packets_represented : 0;
+    return done;
+}
+
+int64_t run_packet_count(const Setup *setup)
+{
+    int64_t packets = 0;
+    run_analytically(setup, &packets, NULL);
+    return packets;
+}
+
+bool run_check_traces(const Setup *setup, GError **error)
+{
+    for (const JobSetup *job = setup->jobs; job < setup->jobs + setup->job_count; job++) {
+        if (job->imported != NULL && job->imported->format == TRACE_FORMAT_WEFT) {
+            int64_t packets = 0;
+            return run_analytically(setup, &packets, error);
+        }
+    }
+    return true;
 }

@@ -39,4 +39,8 @@ cJSON *run_document(const Document *document, const RunOptions *options, GError 
 /* The data packets of the whole step, from an analytic replay; 0 if that fails. */
 int64_t run_packet_count(const Setup *setup);
 
+/* Fails if ranks would wait for each other in a cycle. Only a trace in Weft's own format can hide
+ * one from its reader, since its loops are never written out. */
+bool run_check_traces(const Setup *setup, GError **error);
+
 #endif

@@ -28,7 +28,9 @@ Scenario *scenario_new(Setup *setup, const TablePaths *tables, GError **error)
         return NULL;
     }
     g_autoptr(Cluster) placed = cluster_new(setup, 1, error);
-    return placed != NULL ? g_steal_pointer(&scenario) : NULL;
+    return placed != NULL && (purpose == SETUP_FOR_BENCH || run_check_traces(setup, error))
+               ? g_steal_pointer(&scenario)
+               : NULL;
 }
 
 void scenario_free(Scenario *scenario)

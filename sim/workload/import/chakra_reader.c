@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+#define MAX_DEPENDENCIES (1 << 25)
 #define MAX_LABEL_CHARACTERS 60
 #define ABSENT INT64_MIN
 /* NCCL's barrier is an all-reduce of one number. */
@@ -54,6 +55,7 @@ typedef struct {
     Graph *graph;
     ChakraGroups *groups;
     int64_t seen[SEEN_COUNT];
+    size_t dependency_count;
     /* Of the file in hand. */
     uint32_t rank;
     NodeTable by_id;
@@ -259,23 +261,24 @@ static uint32_t *index_of(const Reader *reader, uint64_t id)
     return node_table_at(&reader->by_id, hash_mix(id), has_id, &(IdKey){reader->graph, id});
 }
 
-static bool keep_dependencies(GArray *list, const uint64_t *ids, size_t count, uint32_t node,
-                              GError **error)
+static void keep_dependencies(GArray *list, const uint64_t *ids, size_t count, uint32_t node)
 {
-    if (list->len + count > GRAPH_MAX_EDGES) {
-        return fail_input(error, "more than the limit of %d dependencies", GRAPH_MAX_EDGES);
-    }
+    const guint first = list->len;
+    g_array_set_size(list, first + (guint)count);
     for (size_t i = 0; i < count; i++) {
-        const Dependency dependency = {ids[i], node};
-        g_array_append_val(list, dependency);
+        g_array_index(list, Dependency, first + i) = (Dependency){ids[i], node};
     }
-    return true;
 }
 
 static bool read_node(Reader *reader, const Chakra__Node *node, GError **error)
 {
     if (node->duration_micros > IMPORT_MAX_PS / PS_PER_US) {
         return fail_input(error, "it takes more than a day");
+    }
+    reader->dependency_count += node->n_data_deps + node->n_ctrl_deps;
+    if (reader->dependency_count > MAX_DEPENDENCIES) {
+        return fail_input(error, "the trace passes the limit of %d dependencies over all ranks",
+                          MAX_DEPENDENCIES);
     }
     g_autofree char *label =
         g_utf8_make_valid(node->name, (gssize)MIN(strlen(node->name), MAX_LABEL_CHARACTERS));
@@ -294,9 +297,9 @@ static bool read_node(Reader *reader, const Chakra__Node *node, GError **error)
     }
     *known = index + 1;
     graph_add_recording(reader->graph, &reader->recording);
-    return keep_dependencies(reader->data_deps, node->data_deps, node->n_data_deps, index, error) &&
-           keep_dependencies(reader->control_deps, node->ctrl_deps, node->n_ctrl_deps, index,
-                             error);
+    keep_dependencies(reader->data_deps, node->data_deps, node->n_data_deps, index);
+    keep_dependencies(reader->control_deps, node->ctrl_deps, node->n_ctrl_deps, index);
+    return true;
 }
 
 static bool read_records(Reader *reader, Records *records, GError **error)
@@ -321,7 +324,7 @@ static bool read_records(Reader *reader, Records *records, GError **error)
 }
 
 /* Recordings keep the call tree in ctrl_deps; old files keep their only dependencies there. */
-static bool add_edges(Reader *reader, GError **error)
+static void add_edges(Reader *reader)
 {
     const bool control = reader->data_deps->len == 0;
     const GArray *list = control ? reader->control_deps : reader->data_deps;
@@ -330,11 +333,10 @@ static bool add_edges(Reader *reader, GError **error)
         const Dependency dependency = g_array_index(list, Dependency, i);
         const uint32_t before = *index_of(reader, dependency.before);
         reader->seen[SEEN_DANGLING] += before == 0;
-        if (before > 0 && !graph_add_edge(reader->graph, before - 1, dependency.after, error)) {
-            return false;
+        if (before > 0) {
+            graph_add_edge(reader->graph, before - 1, dependency.after);
         }
     }
-    return true;
 }
 
 static bool settle_collective(const Reader *reader, const Unsettled *item, GError **error)
@@ -385,8 +387,8 @@ static bool settle_rank_count(Reader *reader, GError **error)
 
 static bool finish_file(Reader *reader, GError **error)
 {
-    if (!add_edges(reader, error) ||
-        (reader->graph->replicated && !settle_rank_count(reader, error))) {
+    add_edges(reader);
+    if (reader->graph->replicated && !settle_rank_count(reader, error)) {
         return false;
     }
     for (guint i = 0; i < reader->unsettled->len; i++) {

@@ -197,7 +197,8 @@ static bool add_start(Graph *graph, uint32_t index, uint32_t *start, GError **er
                              .id = node->id,
                              .lane = computes ? node->lane : 0};
     *start = graph->nodes->len;
-    return graph_add_edge(graph, *start, index, error) && graph_add_node(graph, &added, error);
+    graph_add_edge(graph, *start, index);
+    return graph_add_node(graph, &added, error);
 }
 
 /* `starts` is by node of the rank: the one that stands for its start, or 0. */
@@ -233,12 +234,9 @@ static bool close_rank(Parser *parser, GError **error)
         const Requirement *rule = &g_array_index(parser->requirements, Requirement, i);
         const GraphEdge edge = rule->edge;
         const uint32_t start = starts[edge.after - parser->first_node];
-        if (!graph_add_edge(parser->graph,
-                            rule->from_start ? starts[edge.before - parser->first_node]
-                                             : edge.before,
-                            start > 0 ? start : edge.after, error)) {
-            return false;
-        }
+        graph_add_edge(parser->graph,
+                       rule->from_start ? starts[edge.before - parser->first_node] : edge.before,
+                       start > 0 ? start : edge.after);
     }
     g_ptr_array_set_size(parser->labels, 0);
     g_array_set_size(parser->requirements, 0);

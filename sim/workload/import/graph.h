@@ -10,7 +10,6 @@
 #include "workload/trace.h"
 
 #define GRAPH_MAX_NODES (1 << 24)
-#define GRAPH_MAX_EDGES (1 << 27)
 #define GRAPH_NONE UINT32_MAX
 #define GRAPH_ANY (-1) /* the source or tag of a receive that takes any */
 
@@ -84,9 +83,9 @@ Graph *graph_new(uint32_t rank_count, const char *id_noun);
 void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 
-/* These copy their arguments; the first two fail past the limits. */
+/* These copy their arguments; the first fails past the limit. */
 bool graph_add_node(Graph *graph, const GraphNode *node, GError **error);
-bool graph_add_edge(Graph *graph, uint32_t before, uint32_t after, GError **error);
+void graph_add_edge(Graph *graph, uint32_t before, uint32_t after);
 /* Of the last node. A graph has one for every node, or none. */
 void graph_add_recording(Graph *graph, const Recording *recording);
 uint32_t graph_add_group(Graph *graph, const char *name, const uint32_t *ranks, uint32_t size);

@@ -53,14 +53,10 @@ void graph_add_recording(Graph *graph, const Recording *recording)
     g_array_append_val(graph->recordings, copy);
 }
 
-bool graph_add_edge(Graph *graph, uint32_t before, uint32_t after, GError **error)
+void graph_add_edge(Graph *graph, uint32_t before, uint32_t after)
 {
-    if (graph->edges->len == GRAPH_MAX_EDGES) {
-        return fail_input(error, "more than the limit of %d dependencies", GRAPH_MAX_EDGES);
-    }
     const GraphEdge edge = {before, after};
     g_array_append_val(graph->edges, edge);
-    return true;
 }
 
 uint32_t graph_add_group(Graph *graph, const char *name, const uint32_t *ranks, uint32_t size)
@@ -134,13 +130,13 @@ static bool fail_on_cycle(const Graph *graph, const uint32_t *pending, uint32_t 
 }
 
 /* `tails` holds 1 + the last node of each chain. */
-static bool extend_chain(Graph *graph, GHashTable *tails, uint32_t chain, uint32_t node,
-                         GError **error)
+static void extend_chain(Graph *graph, GHashTable *tails, uint32_t chain, uint32_t node)
 {
     uint32_t *tail = pair_map_at(tails, graph_node(graph, node)->rank, chain, sizeof *tail);
-    const uint32_t before = *tail;
+    if (*tail > 0) {
+        graph_add_edge(graph, *tail - 1, node);
+    }
     *tail = node + 1;
-    return before == 0 || graph_add_edge(graph, before - 1, node, error);
 }
 
 bool graph_add_order(Graph *graph, GError **error)
@@ -164,10 +160,11 @@ bool graph_add_order(Graph *graph, GError **error)
     for (uint32_t index = 0; ready_list_take(ready, &index);) {
         const uint32_t sequence = graph_recording(graph, index).sequence;
         const GraphNode *node = graph_node(graph, index);
-        if ((sequence > 0 && !extend_chain(graph, sequences, sequence, index, error)) ||
-            (node->kind == NODE_COLLECTIVE &&
-             !extend_chain(graph, groups, node->group, index, error))) {
-            return false;
+        if (sequence > 0) {
+            extend_chain(graph, sequences, sequence, index);
+        }
+        if (node->kind == NODE_COLLECTIVE) {
+            extend_chain(graph, groups, node->group, index);
         }
         for (uint32_t slot = after.first[index]; slot < after.first[index + 1]; slot++) {
             if (--pending[after.nodes[slot]] == 0) {
