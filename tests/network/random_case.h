@@ -89,9 +89,9 @@ static inline char *random_case_graph(uint64_t seed)
                                gbps, 1U << random_below(&random, 11));
     }
     for (uint32_t host = 0; host < 2 * switches; host++) {
-        const uint32_t ports = random_below(&random, 3) > 0 ? 1 : 2U << random_below(&random, 3);
-        const uint32_t gbps = (200U << random_below(&random, 3)) / ports;
-        for (uint32_t port = 0; port < ports; port++) {
+        const uint32_t doublings = random_below(&random, 3) > 0 ? 0 : 1 + random_below(&random, 3);
+        const uint32_t gbps = (200U << random_below(&random, 3)) >> doublings;
+        for (uint32_t port = 0; port < 1U << doublings; port++) {
             g_string_append_printf(links, "h%u s%u %u\n", host, (host + port % 2) % switches, gbps);
         }
     }

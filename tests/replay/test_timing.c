@@ -101,6 +101,23 @@ static void test_sends_share_a_nic_one_way(void)
     }
 }
 
+/* Two GPUs behind each NIC send a quarter of the buffer to each of two others: one buffer in all.
+ */
+static void test_members_behind_one_nic_count_once(void)
+{
+    g_autoptr(Trace) trace = trace_new(4);
+    const Communicator all = {"all", DIMENSION_EP, 0, 1, 4, (uint32_t[]){0, 1, 2, 3}};
+    Op exchange = send_on(trace_add_communicator(trace, &all));
+    exchange.collective = COLLECTIVE_ALL_TO_ALL;
+    add_program(trace, &exchange, 1, NULL, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(fidelities); i++) {
+        g_autoptr(Stage) stage =
+            stage_new(trace, CLUSTER " world_size=4 node.gpus=2 fidelity=%s", fidelities[i]);
+        g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+        assert_near((double)outcome->jobs[0].step_ps, wire_ps(stage), 0.03);
+    }
+}
+
 /* `count` GPUs of one server each send to its first, which takes all on streams of their own.
  * Returns what its NVLink could have carried meanwhile. */
 static double nvlink_incast_bytes(uint32_t count)
@@ -216,6 +233,7 @@ int main(int argc, char **argv)
     g_test_add_func("/timing/send-waits-for-the-later", test_send_waits_for_the_later);
     g_test_add_func("/timing/hidden-send", test_hidden_send_costs_its_share_of_the_gpu);
     g_test_add_func("/timing/sends-share-a-nic", test_sends_share_a_nic_one_way);
+    g_test_add_func("/timing/members-share-a-nic", test_members_behind_one_nic_count_once);
     g_test_add_func("/timing/classes", test_higher_class_goes_first);
     g_test_add_func("/timing/nvlink-incast", test_nvlink_takes_no_more_than_its_rate);
     g_test_add_func("/timing/events", test_events_order_streams);

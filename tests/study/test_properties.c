@@ -160,7 +160,8 @@ static void test_case(const void *data)
     document_set(document, "fidelity", "analytic");
     g_autoptr(cJSON) ideal = simulate(document, 1);
     static const char *const fidelities[] = {"analytic", "sampled", "packet"};
-    for (size_t i = 0; i < G_N_ELEMENTS(fidelities) - is_long(GPOINTER_TO_UINT(data)); i++) {
+    const size_t count = is_long(GPOINTER_TO_UINT(data)) ? 2 : 3;
+    for (size_t i = 0; i < count; i++) {
         document_set_text(document, "fidelity", fidelities[i]);
         g_autoptr(cJSON) result = simulate(document, 1);
         check_parts(result);
