@@ -81,6 +81,7 @@ static inline char *random_case_graph(uint64_t seed)
 {
     Random random = random_stream(seed, "graph", 0);
     const uint32_t switches = 3 + random_below(&random, 6);
+    g_assert(switches >= 3);
     g_autoptr(GString) links = g_string_new(NULL);
     for (uint32_t i = 0; i < 2 * switches; i++) {
         const uint32_t step = i < switches ? 1 : 1 + random_below(&random, switches - 1);
