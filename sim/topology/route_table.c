@@ -20,7 +20,9 @@ typedef struct {
     uint32_t target;
     uint32_t *lists;    /* towards the target, by state and switch; UNKNOWN until visited */
     uint32_t *distance; /* from each switch to the target; UNKNOWN if there is no way */
-    GArray *queue;      /* uint32_t */
+    uint32_t *intact; /* by healthy route: its list if no candidate is lost; UNKNOWN until needed */
+    const uint32_t *peers; /* by port, close together; UNKNOWN if it has failed */
+    GArray *queue;         /* uint32_t */
 } Builder;
 
 static uint32_t cell_of(const Builder *builder, uint32_t node, uint32_t state)
@@ -97,27 +99,10 @@ static void measure_distances(Builder *builder, const Host *goal)
     }
 }
 
-/* The family's candidates that still lead to the target. Its routes are a few hops long and never
- * loop, which bounds the recursion. */
-static uint32_t prune(Builder *builder, uint32_t node, uint32_t state)
+/* Those of a healthy route's candidates that still lead to the target. */
+static uint32_t keep_survivors(Builder *builder, uint32_t node, const Route *route)
 {
-    uint32_t *list = &builder->lists[cell_of(builder, node, state)];
-    if (*list != UNKNOWN) {
-        return *list;
-    }
-    if (node == builder->target) {
-        return *list = LIST_ARRIVED;
-    }
-    const Route *route = route_find(builder->topology, node, builder->target, state);
-    const uint32_t count = (uint32_t)route->minimal_count + route->detour_count;
-    for (uint32_t i = 0; i < count; i++) {
-        const Port *port = port_of(builder->topology, node, route->candidates[i].port);
-        if (!port->failed) {
-            prune(builder, port->peer, route->candidates[i].state);
-        }
-    }
-    /* A second pass, since the calls above share the draft. */
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < (uint32_t)route->minimal_count + route->detour_count; i++) {
         const RouteCandidate candidate = route->candidates[i];
         const Port *port = port_of(builder->topology, node, candidate.port);
         if (!port->failed &&
@@ -127,7 +112,40 @@ static uint32_t prune(Builder *builder, uint32_t node, uint32_t state)
                                candidate);
         }
     }
-    return *list = routes_keep(builder->routes, &builder->draft);
+    return routes_keep(builder->routes, &builder->draft);
+}
+
+/* Fills in a cell from the family's routes. They are a few hops long and never loop, which bounds
+ * the recursion. */
+static uint32_t prune(Builder *builder, uint32_t node, uint32_t state)
+{
+    const Topology *topology = builder->topology;
+    uint32_t *list = &builder->lists[cell_of(builder, node, state)];
+    if (*list != UNKNOWN) {
+        return *list;
+    }
+    if (node == builder->target) {
+        return *list = LIST_ARRIVED;
+    }
+    const Route *route = route_find(topology, node, builder->target, state);
+    const uint32_t *peers = &builder->peers[topology->switches[node].first_port];
+    bool intact = true;
+    for (uint32_t i = 0; i < (uint32_t)route->minimal_count + route->detour_count; i++) {
+        const RouteCandidate candidate = route->candidates[i];
+        const uint32_t peer = peers[candidate.port];
+        uint32_t next = peer == UNKNOWN ? LIST_NO_ROUTE
+                                        : builder->lists[cell_of(builder, peer, candidate.state)];
+        next = next == UNKNOWN ? prune(builder, peer, candidate.state) : next;
+        intact &= next != LIST_NO_ROUTE;
+    }
+    if (!intact) {
+        return *list = keep_survivors(builder, node, route);
+    }
+    uint32_t *known = &builder->intact[route - topology->routes->lists];
+    if (*known == UNKNOWN) {
+        *known = keep_survivors(builder, node, route);
+    }
+    return *list = *known;
 }
 
 static bool rises(const Topology *topology, const Port *port)
@@ -299,6 +317,15 @@ static bool fill_table(Builder *builder, GError **error)
     return true;
 }
 
+static uint32_t *working_peers(const Topology *topology)
+{
+    uint32_t *peers = g_new(uint32_t, topology->port_count);
+    for (uint32_t i = 0; i < topology->port_count; i++) {
+        peers[i] = topology->ports[i].failed ? UNKNOWN : topology->ports[i].peer;
+    }
+    return peers;
+}
+
 bool route_table_build(Topology *topology, GError **error)
 {
     const Routes *healthy = topology->routes;
@@ -307,6 +334,10 @@ bool route_table_build(Topology *topology, GError **error)
     }
     g_autofree uint32_t *lists = g_new(uint32_t, (size_t)ROUTE_STATES_MAX * topology->switch_count);
     g_autofree uint32_t *distance = g_new(uint32_t, topology->switch_count);
+    g_autofree uint32_t *peers = working_peers(topology);
+    const size_t healthy_lists = healthy != NULL ? healthy->list_count : 1;
+    g_autofree uint32_t *intact = g_new(uint32_t, healthy_lists);
+    memset(intact, 0xff, healthy_lists * sizeof *intact);
     g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_auto(RouteDraft) draft = route_draft_new();
     Routes *routes = routes_new_table();
@@ -316,6 +347,8 @@ bool route_table_build(Topology *topology, GError **error)
                        .family_states = healthy != NULL ? healthy->state_count : 0,
                        .lists = lists,
                        .distance = distance,
+                       .intact = intact,
+                       .peers = peers,
                        .queue = queue};
     uint32_t family_lanes = 0;
     for (uint32_t state = 0; state < ROUTE_STATES_MAX; state++) {
