@@ -3,6 +3,7 @@
 #include "core/file.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -143,14 +144,32 @@ static bool to_whole(double real, int64_t *value)
     return true;
 }
 
+/* Digits alone, too few to overflow or be rounded: nearly every number of a large file. */
+static bool scan_plain(const char *text, int64_t *value)
+{
+    int length = 0;
+    for (*value = 0; length < DBL_DIG && text[length] >= '0' && text[length] <= '9'; length++) {
+        *value = 10 * *value + (text[length] - '0');
+    }
+    return length > 0 && text[length] == '\0';
+}
+
 bool text_to_double(const char *text, double *value)
 {
+    int64_t whole = 0;
+    if (scan_plain(text, &whole)) {
+        *value = (double)whole;
+        return true;
+    }
     const char *rest = scan_double(text, value);
     return rest != NULL && *rest == '\0';
 }
 
 bool text_to_int64(const char *text, int64_t *value)
 {
+    if (scan_plain(text, value)) {
+        return true;
+    }
     char *end = NULL;
     errno = 0;
     *value = g_ascii_strtoll(text, &end, 10);

@@ -88,10 +88,15 @@ static Node *node_named(List *list, const char *word)
     return node;
 }
 
+static bool fail_too_many(GError **error)
+{
+    return fail_input(error, "more than the limit of %d links", FILE_LINKS_MAX);
+}
+
 static bool add_edge(List *list, const char *from, const char *to, Edge edge, GError **error)
 {
     if (list->edges->len == FILE_LINKS_MAX) {
-        return fail_input(error, "more than the limit of %d links", FILE_LINKS_MAX);
+        return fail_too_many(error);
     }
     if (*from == '\0' || *to == '\0') {
         return fail_input(error, "a link needs the names of both its ends");
@@ -373,6 +378,10 @@ static void add_links(const List *list, FabricFile *file)
 
 bool edge_list_read(const char *text, FabricFile *file, GError **error)
 {
+    /* Besides its links, a table has titles and a header. */
+    if (words_count_lines(text, NULL) > FILE_LINKS_MAX + TITLE_LINES_MAX) {
+        return fail_too_many(error);
+    }
     g_autoptr(GHashTable) node_of_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));

@@ -73,14 +73,16 @@ bool word_reader_next(WordReader *reader)
     return reader->words->len > 0;
 }
 
-/* Files have millions of plain numbers, for which text_to_int64 is slow. */
-static bool read_integer(const char *word, int64_t *value)
+int64_t words_count_lines(const char *text, bool (*counts)(const char *first_word))
 {
-    size_t length = 0;
-    for (*value = 0; g_ascii_isdigit(word[length]) && length < 18; length++) {
-        *value = *value * 10 + (word[length] - '0');
+    int64_t count = 0;
+    for (const char *at = text; at != NULL; at = strchr(at, '\n')) {
+        while (*at == '\n' || kind_at(at) == SEPARATOR) {
+            at++;
+        }
+        count += kind_at(at) == PLAIN && (counts == NULL || counts(at));
     }
-    return word[length] == '\0' || text_to_int64(word, value);
+    return count;
 }
 
 bool word_to_integer(const char *word, const char *what, int64_t min, int64_t max, int64_t *value,
@@ -89,7 +91,7 @@ bool word_to_integer(const char *word, const char *what, int64_t min, int64_t ma
     if (*word == '\0') {
         return fail_input(error, "%s is missing", what);
     }
-    if (!read_integer(word, value) || *value < min || *value > max) {
+    if (!text_to_int64(word, value) || *value < min || *value > max) {
         return fail_input(
             error, "%s is \"%.40s\", but must be a whole number from %" PRId64 " to %" PRId64, what,
             word, min, max);

@@ -36,4 +36,8 @@ static inline const char *word_at(const WordReader *reader, uint32_t index)
 bool word_to_integer(const char *word, const char *what, int64_t min, int64_t max, int64_t *value,
                      GError **error);
 
+/* How many lines have a word, and one that `counts` accepts unless that is NULL; it sees the text
+ * from there on. Quick, so that a file past a limit is refused before it is read. */
+int64_t words_count_lines(const char *text, bool (*counts)(const char *first_word));
+
 #endif

@@ -54,7 +54,7 @@ MemoryUse holding_memory(const Layout *layout, Holding all, Holding largest, Opt
     return (MemoryUse){
         .weights_bytes = ELEMENT_BYTES * MIN(whole, weights),
         .gradients_bytes = (double)layout_gradient_bytes(layout) * MIN(whole, gradients),
-        .optimizer_bytes = MASTER_BYTES * optimizer * kept(layout, all, SHARD_OPTIMIZER)};
+        .optimizer_bytes = MASTER_BYTES * (int)optimizer * kept(layout, all, SHARD_OPTIMIZER)};
 }
 
 double holding_optimizer_s(const Workload *workload, Holding all, Optimizer optimizer)

@@ -47,6 +47,22 @@ printf '%s\n' 'num_ranks 1' 'rank 0 {' 'a: calc 1' 'b: calc 1' 'a requires b' 'b
 refuses 'through a cycle' run --trace cyclic.goal
 printf '%s\n' 'num_ranks 2' 'rank 0 {' 'a: recv 8b from 1 tag 0' '}' 'rank 1 {' '}' >unmatched.goal
 refuses 'unmatched' run --trace unmatched.goal
+printf '%s\n' 'weft-trace 1' 'ranks 2' 'communicator 0 dp' 'group 0 1' 'communicator 1 dp' 'group 0 1' \
+    'block 0' 'all_reduce on=0 bytes=8' 'all_reduce on=1 bytes=8' 'block 1' 'all_reduce on=1 bytes=8' \
+    'all_reduce on=0 bytes=8' 'program 0' 'stream 0' 'members 0' 'program 1' 'stream 1' 'members 1' end >crossed.trace
+refuses 'crossed.trace: the trace cannot finish' run --trace crossed.trace
+echo '{"trace.file": "crossed.trace"}' >crossed.json
+check "a sweep sees that cycle beforehand" ends_capped 2 'ranks wait in a cycle' sweep crossed.json --check
+# Nine Chakra nodes, each with 2^22 dependencies of one byte.
+for id in 1 2 3 4 5 6 7 8 9; do
+    printf '\x89\x80\x80\x02\x08%b\x18\x04\x2a\x80\x80\x80\x02' "\\x0$id"
+    head -c 4194304 /dev/zero
+done >dense.0.et
+CPU_S=10 refuses 'limit of 33554432 dependencies' run --trace dense.0.et
+{ echo 'Nodes 2' && head -n 4194305 < <(yes '0->1 start 0 size 1'); } >long.cm
+refuses 'limit of 4194304 flows' flows long.cm
+head -n 4200000 < <(yes 'h0 s0') >long.edges
+refuses 'limit of 4194304 links' topo --set network.file=long.edges
 values=$(seq -s, 1000)
 echo "{\"axes\": {\"seed\": [$values], \"world_size\": [$values], \"batch.global\": [$values], \"batch.micro\": [$values]}}" >product.json
 refuses 'its axes make 1e+12 setups' sweep product.json --check

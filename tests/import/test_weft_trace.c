@@ -81,6 +81,17 @@ static void test_saved_trace_keeps_its_presets(void)
     assert_contains(moved.err, "compute times are those of the a100");
 }
 
+/* Only the start of a file is read for them, where that is enough. */
+static void test_presets_after_a_comment_of_any_length(void)
+{
+    for (gsize length = 64 * KIB - 60; length < 64 * KIB + 10; length++) {
+        g_autofree char *comment = g_strnfill(length, '#');
+        g_autofree char *text = g_strconcat(comment, "\n" HEAD "presets gpu=a100\nblock 0\n", NULL);
+        const TracePresets presets = import_presets(test_file("long.trace", text));
+        g_assert_cmpstr(presets.gpu, ==, "a100");
+    }
+}
+
 static void test_layout_keys_are_not_ignored(void)
 {
     weft_refuses("--set: parallel.tp has no effect on a trace",
@@ -205,6 +216,8 @@ int main(int argc, char **argv)
     g_test_add_func("/weft-trace/format-1", test_format_1_opens);
     g_test_add_func("/weft-trace/replays-alike", test_saved_trace_replays_alike);
     g_test_add_func("/weft-trace/presets", test_saved_trace_keeps_its_presets);
+    g_test_add_func("/weft-trace/presets-after-a-comment",
+                    test_presets_after_a_comment_of_any_length);
     g_test_add_func("/weft-trace/layout-keys", test_layout_keys_are_not_ignored);
     g_test_add_func("/weft-trace/compute-scale", test_compute_scale);
     g_test_add_func("/weft-trace/faulty-lines", test_faulty_lines);

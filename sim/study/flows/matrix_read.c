@@ -30,6 +30,7 @@ typedef struct {
     GHashTable *flow_of_id;         /* likewise, for the first flow that has it */
     uint32_t fields_used;           /* a bit for each Field, over all flows */
     bool starts_late;
+    GString *ends; /* of the flow in hand */
 } Reader;
 
 static bool read_header(Reader *reader, Header header, GError **error)
@@ -208,7 +209,7 @@ static bool read_fields(Reader *reader, uint32_t next, MatrixFlow *flow, uint32_
 /* Reads "3->7", with or without spaces, and counts the words that it takes. */
 static bool read_ends(const Reader *reader, MatrixFlow *flow, uint32_t *words, GError **error)
 {
-    g_autoptr(GString) ends = g_string_new(word_at(reader->line, 0));
+    GString *ends = g_string_assign(reader->ends, word_at(reader->line, 0));
     for (*words = 1; *words < 3 && (g_str_has_prefix(word_at(reader->line, *words), "->") ||
                                     g_str_has_suffix(ends->str, "->"));
          (*words)++) {
@@ -269,9 +270,6 @@ static bool read_flow(Reader *reader, GError **error)
         !read_fields(reader, words, &flow, &fields, error) ||
         (has_field(fields, ID) && !claim_id(reader, &flow, has_field(fields, MSG), error))) {
         return false;
-    }
-    if (index == MATRIX_FLOWS_MAX) {
-        return fail_input(error, "more than the limit of %d flows", MATRIX_FLOWS_MAX);
     }
     if (flow.trigger != NO_TRIGGER) {
         g_array_append_val(matrix_trigger(matrix, flow.trigger)->waiting, index);
@@ -373,19 +371,44 @@ static void add_notes(const Reader *reader, const char *name)
     }
 }
 
+/* A flow starts with a number, and every other line with a word. */
+static bool may_be_flow(const char *first_word)
+{
+    return !g_ascii_isalpha(*first_word);
+}
+
+static bool may_be_trigger(const char *first_word)
+{
+    return text_fold(*first_word) == 't';
+}
+
+static bool check_length(const char *text, const char *name, GError **error)
+{
+    const bool flows = words_count_lines(text, may_be_flow) > MATRIX_FLOWS_MAX;
+    /* The header "Triggers" is counted too. */
+    return (!flows && words_count_lines(text, may_be_trigger) <= MATRIX_FLOWS_MAX + 1) ||
+           fail_input(error, "%s: more than the limit of %d %s", name, MATRIX_FLOWS_MAX,
+                      flows ? "flows" : "triggers");
+}
+
 /* Takes the text. */
 static Matrix *parse(char *text, const char *name, StartUnit unit, GError **error)
 {
     g_auto(WordReader) line = word_reader_new(text);
+    if (!check_length(text, name, error)) {
+        return NULL;
+    }
     g_autoptr(Matrix) matrix = matrix_new(0);
     g_autoptr(GHashTable) triggers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) flows = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) ends = g_string_new(NULL);
     Reader reader = {.line = &line,
                      .matrix = matrix,
                      .unit = unit,
                      .declared = {-1, -1, -1, -1},
                      .trigger_of_id = triggers,
-                     .flow_of_id = flows};
+                     .flow_of_id = flows,
+                     .ends = ends};
     while (word_reader_next(&line)) {
         if (!read_line(&reader, error)) {
             g_prefix_error(error, "%s: line %u: ", name, line.line);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define BLANKS " \t\f\v"
-#define PLAIN_DIGITS 18
 
 /* Words are too short for strspn to pay. */
 static bool is_blank(char c)
@@ -60,25 +59,11 @@ char *lines_word(Lines *lines)
     return end == word ? NULL : word;
 }
 
-/* Digits alone, and too few to overflow: nearly every number of a large file. */
-static bool is_plain_number(const char *word, int64_t *value)
-{
-    int length = 0;
-    for (*value = 0; length < PLAIN_DIGITS && word[length] >= '0' && word[length] <= '9';
-         length++) {
-        *value = 10 * *value + (word[length] - '0');
-    }
-    return length > 0 && word[length] == '\0';
-}
-
 bool lines_number(const Lines *lines, const char *word, const char *what, int64_t min, int64_t max,
                   int64_t *value, GError **error)
 {
     if (word == NULL) {
         return lines_fail(lines, error, "%s is missing", what);
-    }
-    if (is_plain_number(word, value) && *value >= min && *value <= max) {
-        return true;
     }
     /* A spreadsheet's "16.000" may mean sixteen thousand. */
     const char *point = strchr(word, '.');
