@@ -45,7 +45,7 @@ need_packages() {
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# To build Weft and draw its figures, with any more that are named.
+# To build Weft and draw its figures (URW has their Helvetica), with any more that are named.
 need_build_packages() {
-    need_packages "${BUILD_PACKAGES[@]}" gnuplot-nox fonts-dejavu-core "$@"
+    need_packages "${BUILD_PACKAGES[@]}" gnuplot-nox fonts-urw-base35 fonts-dejavu-core "$@"
 }

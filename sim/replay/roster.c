@@ -88,7 +88,7 @@ static void count_action(Roster *roster, uint32_t job, const Op *op, double rank
     comm->background |= background;
 }
 
-/* Blocks call only earlier blocks, so one backward pass counts how often each is run. */
+/* Goes backward, since a block is in the background if a later one that calls it is. */
 static void find_actions(Roster *roster, uint32_t job)
 {
     const Trace *trace = roster->replay->jobs[job].trace;
@@ -101,12 +101,12 @@ static void find_actions(Roster *roster, uint32_t job)
             background[program->streams[stream]] |= stream > 0;
         }
     }
+    trace_count_calls(trace, runs);
     for (uint32_t index = trace->blocks->len; index-- > 0;) {
         const Block *block = trace_block(trace, index);
         for (uint32_t i = 0; i < block->op_count && runs[index] > 0; i++) {
             const Op *op = &block->ops[i];
             if (op->kind == OP_CALL) {
-                runs[op->target] += runs[index] * op->repeat;
                 background[op->target] |= background[index];
             } else if (op->kind == OP_COLLECTIVE) {
                 count_action(roster, job, op, runs[index], background[index]);

@@ -88,3 +88,16 @@ const char *trace_intern(Trace *trace, const char *text)
 {
     return text == NULL ? NULL : g_string_chunk_insert_const(trace->strings, text);
 }
+
+/* Blocks call only earlier blocks, so one backward pass counts them all. */
+void trace_count_calls(const Trace *trace, double *runs)
+{
+    for (uint32_t index = trace->blocks->len; index-- > 0;) {
+        const Block *block = trace_block(trace, index);
+        for (uint32_t i = 0; i < block->op_count; i++) {
+            if (block->ops[i].kind == OP_CALL) {
+                runs[block->ops[i].target] += runs[index] * block->ops[i].repeat;
+            }
+        }
+    }
+}

@@ -100,6 +100,9 @@ uint32_t trace_add_communicator(Trace *trace, const Communicator *communicator);
 uint32_t trace_add_shares(Trace *trace, const double *fractions, uint32_t count);
 const char *trace_intern(Trace *trace, const char *text);
 
+/* `runs` starts as how often each block is run as a stream, and gains how often it is called. */
+void trace_count_calls(const Trace *trace, double *runs);
+
 static inline const Block *trace_block(const Trace *trace, uint32_t index)
 {
     return &g_array_index(trace->blocks, Block, index);

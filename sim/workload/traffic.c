@@ -46,18 +46,16 @@ static void count_collective(Traffic *traffic, const Trace *trace, const Op *op,
     }
 }
 
-/* `runs` starts as how often each block is run as a stream. Blocks call only earlier blocks, so
- * one backward pass counts them all. `positions` is by communicator, or NULL for any member. */
+/* `runs` is how often each block is run as a stream. `positions` is by communicator, or NULL for
+ * any member. */
 static Traffic count_blocks(const Trace *trace, double *runs, const uint32_t *positions)
 {
     Traffic traffic = {0};
+    trace_count_calls(trace, runs);
     for (uint32_t index = trace->blocks->len; index-- > 0;) {
         const Block *block = trace_block(trace, index);
         for (uint32_t i = 0; i < block->op_count && runs[index] > 0; i++) {
             const Op *op = &block->ops[i];
-            if (op->kind == OP_CALL) {
-                runs[op->target] += runs[index] * op->repeat;
-            }
             if (op->kind == OP_COMPUTE || op->kind == OP_COLLECTIVE) {
                 traffic.compute_s += runs[index] * time_to_s(op->compute_ps);
             }
