@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#define STEPS "layers,hidden,heads,seq,gpu,gpus,global_batch,node_gbps,step_s\n"
 #define HEADER                                                                                     \
     "case,collective,gpu,nodes,gpus_per_node,nics_per_node,nic_gbps,fabric,algo,bytes,time_us,"    \
     "source\n"
@@ -205,6 +206,11 @@ static void test_bad_input_is_refused(void)
         {HEADER "a,all_reduce,H100,1,8,,,,,1024,-3,x\n", "line 2: time_us is -3"},
         {HEADER "a,all_reduce,H100,1.5,8,,,,,1024,3,x\n", "nodes"},
         {HEADER "a,all_reduce,H100,1,8,,,,,-1,3,x\n", "bytes"},
+        {HEADER "Total,,H100,1,8,,,,,1024,3,\n", "line 2: collective is empty"},
+        {STEPS "8,1024,16,2048,,8,16,3200,0.1\n", "line 2: gpu is empty"},
+        {STEPS "8,1024,16,2048,H100,8,16,\"3,200\",0.1\n", "could be a fraction or thousands"},
+        {STEPS "8.5,1024,16,2048,H100,8,16,,0.1\n", "line 2: layers"},
+        {STEPS "8,1024,16,2048,H100,-8,16,,0.1\n", "line 2: gpus is -8"},
         {"8 2 float sum -1\n", "no whole row"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(files); index++) {

@@ -82,8 +82,7 @@ static void test_reasons(void)
 {
     const char *const cases[][2] = {
         {LLAMA_8B "2048,MI300X,8,1,1,1,1,1,8,,,,,", "no preset describes"},
-        {LLAMA_8B "2048,H100,8,1,1,1,1,1,8,,nvfp4,,,", "nvfp4"},
-        {LLAMA_8B "2048,H100,8,1.5,1,1,1,1,8,,,,,", "rows.csv"}};
+        {LLAMA_8B "2048,H100,8,1,1,1,1,1,8,,nvfp4,,,", "nvfp4"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
         g_assert_null(document_of(cases[i][0], &error));

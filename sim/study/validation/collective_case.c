@@ -31,19 +31,6 @@ static const char *text_of(const CsvTable *table, uint32_t row, const char *name
     return csv_is_blank(table, row, column) ? "" : csv_cell(table, row, column);
 }
 
-static bool read_count(const CsvTable *table, uint32_t row, const char *name, const char *path,
-                       int64_t *value, GError **error)
-{
-    const int column = csv_column(table, name);
-    if (csv_is_blank(table, row, column)) {
-        return true;
-    }
-    return csv_integer(table, row, column, value, error) &&
-           ((*value >= 0 && *value <= INT32_MAX) ||
-            fail_input(error, "%s: line %u: %s is %s, which is no count", path,
-                       csv_line(table, row), name, csv_cell(table, row, column)));
-}
-
 static bool read_bytes(const CsvTable *table, uint32_t row, const char *path, int64_t *bytes,
                        GError **error)
 {
@@ -65,10 +52,15 @@ static bool read_case(const CsvTable *table, uint32_t row, const char *path, Cas
                    .gpu = text_of(table, row, "gpu"),
                    .fabric = text_of(table, row, "fabric"),
                    .algorithm = text_of(table, row, "algo")};
+    if (*read->collective == '\0') {
+        return fail_input(
+            error, "%s: line %u: collective is empty; remove the row if it is no measurement", path,
+            csv_line(table, row));
+    }
     const int rate = csv_column(table, "nic_gbps");
-    return read_count(table, row, "nodes", path, &read->nodes, error) &&
-           read_count(table, row, "gpus_per_node", path, &read->gpus, error) &&
-           read_count(table, row, "nics_per_node", path, &read->ports, error) &&
+    return measured_count(table, row, "nodes", path, &read->nodes, error) &&
+           measured_count(table, row, "gpus_per_node", path, &read->gpus, error) &&
+           measured_count(table, row, "nics_per_node", path, &read->ports, error) &&
            (csv_is_blank(table, row, rate) ||
             csv_number(table, row, rate, &read->port_gbps, error));
 }

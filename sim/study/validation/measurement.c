@@ -74,6 +74,19 @@ bool measured_gpu(Document *document, const char *name, GError **error)
                       name, list);
 }
 
+bool measured_count(const CsvTable *table, uint32_t row, const char *name, const char *path,
+                    int64_t *value, GError **error)
+{
+    const int column = csv_column(table, name);
+    if (csv_is_blank(table, row, column)) {
+        return true;
+    }
+    return csv_integer(table, row, column, value, error) &&
+           ((*value >= 0 && *value <= INT32_MAX) ||
+            fail_input(error, "%s: line %u: %s is %s, which is no count", path,
+                       csv_line(table, row), name, csv_cell(table, row, column)));
+}
+
 static bool read_time(const CsvTable *table, uint32_t row, const Measurements *all,
                       Measurement *measurement, GError **error)
 {
@@ -104,7 +117,17 @@ static bool read_row(const CsvTable *table, uint32_t row, const Document *user, 
     if (!read_time(table, row, all, measurement, error)) {
         return false;
     }
+    if (csv_is_blank(table, row, csv_column(table, "gpu")) &&
+        document_find(user, "node.gpu") == NULL) {
+        return fail_input(error,
+                          "%s: line %u: gpu is empty: fill it in, --set node.gpu, or remove the "
+                          "row if it is no measurement",
+                          all->path, measurement->line);
+    }
     if (all->kind == MEASURED_TRAINING) {
+        if (!training_case_check(table, row, all->path, error)) {
+            return false;
+        }
         g_autoptr(GError) cause = NULL;
         measurement->document = training_case_document(table, row, user, &cause);
         measurement->reason = cause == NULL ? NULL : g_strdup(cause->message);

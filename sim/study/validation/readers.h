@@ -23,4 +23,8 @@ bool collective_case_read(const CsvTable *table, uint32_t row, const Document *u
 bool log_cases_read(const char *text, const MeasurementOptions *options, Measurements *all,
                     GError **error);
 
+/* Leaves `value` alone if the cell is blank. Errors name the path, the line and the column. */
+bool measured_count(const CsvTable *table, uint32_t row, const char *name, const char *path,
+                    int64_t *value, GError **error);
+
 #endif

@@ -61,7 +61,7 @@ static const char *cell(const Row *row, const char *column)
     return csv_cell(row->table, row->index, csv_column(row->table, column));
 }
 
-/* 0 for a cell that is empty or no count; copy_count reports the second. */
+/* 0 for an empty cell. */
 static int64_t count_in(const Row *row, const char *column)
 {
     int64_t value = 0;
@@ -71,17 +71,11 @@ static int64_t count_in(const Row *row, const char *column)
                : 0;
 }
 
-static bool copy_count(const Row *row, const char *column, const char *key, GError **error)
+static void copy_count(const Row *row, const char *column, const char *key)
 {
-    int64_t value = 0;
-    if (is_blank(row, column)) {
-        return true;
+    if (!is_blank(row, column)) {
+        document_set(row->document, key, "%" G_GINT64_FORMAT, count_in(row, column));
     }
-    if (!csv_integer(row->table, row->index, csv_column(row->table, column), &value, error)) {
-        return false;
-    }
-    document_set(row->document, key, "%" G_GINT64_FORMAT, value);
-    return true;
 }
 
 /* A switch may be saved as "1.0", and every kind of FP8 is one to us. */
@@ -101,17 +95,15 @@ static void copy_word(const Row *row, const char *column, const char *key)
     }
 }
 
-static bool copy_cells(const Row *row, GError **error)
+static void copy_cells(const Row *row)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-        if (!copy_count(row, counts[i].column, counts[i].key, error)) {
-            return false;
-        }
+        copy_count(row, counts[i].column, counts[i].key);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         copy_word(row, words[i].column, words[i].key);
     }
-    return copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn", error);
+    copy_count(row, "ffn", count_in(row, "experts") > 0 ? "moe.ffn" : "model.ffn");
 }
 
 /* gpus = tp x pp x cp x dp gives one unknown degree, where dp is known. */
@@ -276,6 +268,20 @@ static bool choose_habits(const Row *row, GError **error)
     return true;
 }
 
+bool training_case_check(const CsvTable *table, uint32_t row, const char *path, GError **error)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        if (!measured_count(table, row, counts[i].column, path, &count, error)) {
+            return false;
+        }
+    }
+    double gbps = 0;
+    const int rate = csv_column(table, "node_gbps");
+    return measured_count(table, row, "ffn", path, &count, error) &&
+           (csv_is_blank(table, row, rate) || csv_number(table, row, rate, &gbps, error));
+}
+
 Document *training_case_document(const CsvTable *table, uint32_t row, const Document *user,
                                  GError **error)
 {
@@ -283,8 +289,9 @@ Document *training_case_document(const CsvTable *table, uint32_t row, const Docu
     const Row source = {table, row, document};
     start_from_preset(&source);
     derive_degree(&source);
-    if (!copy_cells(&source, error) || !choose_gpu(&source, user, error) ||
-        !choose_nics(&source, error) || !choose_habits(&source, error)) {
+    copy_cells(&source);
+    if (!choose_gpu(&source, user, error) || !choose_nics(&source, error) ||
+        !choose_habits(&source, error)) {
         return NULL;
     }
     copy_keys(&source);

@@ -10,7 +10,12 @@
 /* The columns that a table must have, NULL-terminated. */
 extern const char *const training_case_columns[];
 
-/* NULL, with the reason, if the row cannot be modelled. Sets no fidelity. */
+/* Fails if a cell that should hold a number does not: that is the file's fault, and no miss of the
+ * model. */
+bool training_case_check(const CsvTable *table, uint32_t row, const char *path, GError **error);
+
+/* For a row that passed the check. NULL, with the reason, if the row cannot be modelled. Sets no
+ * fidelity. */
 Document *training_case_document(const CsvTable *table, uint32_t row, const Document *user,
                                  GError **error);
 
