@@ -142,6 +142,11 @@ static void test_scopes_and_conditions(void)
         "run() { shift; " WITH_TP "${1:-8}; }; run 2 4",
         "f() { T=4; return; T=2; }; f\n" WITH_TP "$T",
         "run() { " WITH_TP "4 || run; }; export -f run; srun bash -c run",
+        "T=4; f() { while [ $# -gt 0 ]; do T=$1; shift; done; }; f \"$@\"\n" WITH_TP "$T",
+        "T=4; f() { for a; do T=2; done; }; f $*\n" WITH_TP "$T",
+        "f() { T=${1:-8}; [ $# = 1 ] || T=2; }; f \"$@\" 4\n" WITH_TP "$T",
+        "if [ -t 1 ]; then f() { :; }; else f() { echo; }; fi; T=4; f\n" WITH_TP "$T",
+        "[ -t 1 ] && f() { T=2; }; f() { T=4; }; f\n" WITH_TP "$T",
         "set -- 4\n" WITH_TP "${1:-8}",
         "T=4; (T=8); echo | T=8; T=8 & T=8 true\nT=8 " WITH_TP "$T",
         "T=8; unset T\n" WITH_TP "${T:-4}",
@@ -186,6 +191,7 @@ static void test_gpus_by_slurm(void)
         {"#SBATCH -N 4 --gres=tmpfs:100", "world_size=absent"},
         {"#SBATCH --nodes=4 --gres=gpu:8 --ntasks-per-node=4", "world_size=16"},
         {"#SBATCH --nodes=4 --gres=gpu:8 -n 8", "world_size=8"},
+        {"#SBATCH --nodes=2 --gres=gpu:8 --ntasks=64", "world_size=16"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = g_strconcat(cases[i][0], "\nsrun " MODEL, NULL);
@@ -279,6 +285,10 @@ static void test_refusals(void)
         {"T=4; if X=$(ls); then T=8; fi\n" WITH_TP "$T", "depends on a condition"},
         {"[ -f x ] && : ${T:=8}\n" WITH_TP "${T:-4}", "depends on a condition"},
         {"f() { T=2; [ -f x ] && return; T=4; }; f\n" WITH_TP "$T", "depends on a condition"},
+        {"f() { T=2; [ $# = 0 ] && T=4; }; f \"$@\"\n" WITH_TP "$T", "depends on a condition"},
+        {"T=4; if [ -f x ]; then f() { T=2; }; else f() { :; }; fi; f\n" WITH_TP "$T",
+         "depends on a condition"},
+        {"f() { " WITH_TP "2; }; [ -f x ] && f() { " WITH_TP "4; }; f", "start different jobs"},
         {"A=$(ls); T=${A:+8}\n" WITH_TP "${T:-4}", "depends on a condition"},
         {"A=--swiglu\n" WITH_TP "4 ${A/x/y}", "depends on a condition"},
         {"while true; do\n" WITH_TP "4", "stops before a \"done\""},

@@ -241,8 +241,10 @@ static int64_t read_sbatch(const char *text, GHashTable *variables)
     set_variables(variables, "SLURM_NNODES SLURM_JOB_NUM_NODES", nodes);
     set_variables(variables, "SLURM_GPUS_PER_NODE SLURM_GPUS_ON_NODE", gpus);
     set_variables(variables, "SLURM_NTASKS", tasks);
-    /* One task a node is a launcher, which says nothing of the GPUs. More are the ranks. */
-    return nodes > 0 && tasks > nodes ? tasks : nodes * gpus;
+    /* One task a node is a launcher, which says nothing of the GPUs. More are the ranks, unless
+     * they outnumber the GPUs. */
+    const bool ranks = nodes > 0 && tasks > nodes && (gpus == 0 || tasks <= nodes * gpus);
+    return ranks ? tasks : nodes * gpus;
 }
 
 static bool is_training(const char *text)

@@ -111,7 +111,7 @@ static void read_words(Script *script, GPtrArray *words)
     }
 }
 
-static Truth call(Script *script, Function *function, char *const *words, guint count)
+static Truth call_body(Script *script, const Token *body, char *const *words, guint count)
 {
     ShellState *state = script->state;
     const Script caller = *script;
@@ -121,12 +121,10 @@ static Truth call(Script *script, Function *function, char *const *words, guint 
     state->call = ++script->calls;
     state->locals = locals;
     shell_set_arguments(state, words + 1, count - 1);
-    script->at = function->body;
+    script->at = body;
     script->exits[SCOPE_LOOP] = (Exit){false, false, NO_MOMENT};
     script->exits[SCOPE_FUNCTION] = (Exit){true, false, NO_MOMENT};
-    function->running = true;
     const Truth success = script_statement(script);
-    function->running = false;
     const Exit left = script->exits[SCOPE_FUNCTION];
     shell_doubt(state, left.maybe_since);
     for (guint i = locals->len; i > 0; i -= 2) {
@@ -137,6 +135,24 @@ static Truth call(Script *script, Function *function, char *const *words, guint 
     script->at = caller.at;
     memcpy(script->exits, caller.exits, sizeof caller.exits);
     return left.taken || left.maybe_since != NO_MOMENT ? TRUTH_MAYBE : success;
+}
+
+static Truth call(Script *script, Function *function, char *const *words, guint count)
+{
+    const GPtrArray *bodies = function->bodies;
+    Truth success = TRUTH_MAYBE;
+    function->running = true;
+    if (bodies->len == 1) {
+        success = call_body(script, bodies->pdata[0], words, count);
+    } else {
+        for (guint i = 0; i < bodies->len && script->fault == NULL; i++) {
+            const guint moment = script->state->changes->len;
+            call_body(script, bodies->pdata[i], words, count);
+            shell_doubt(script->state, moment);
+        }
+    }
+    function->running = false;
+    return success;
 }
 
 /* A function that calls itself, as to try again, is followed once. */

@@ -68,11 +68,14 @@ static void doubt(Script *script, guint moment)
 static Truth read_if_so(Script *script, Truth runs, Part part)
 {
     const bool skipping = script->skipping;
+    const bool doubting = script->doubting;
     const bool doubted = runs == TRUTH_MAYBE && script_runs(script);
     const guint moment = script->state->changes->len;
     script->skipping = skipping || runs == TRUTH_NO;
+    script->doubting = doubting || doubted;
     const Truth success = part(script);
     script->skipping = skipping;
+    script->doubting = doubting;
     if (doubted) {
         doubt(script, moment);
     }
@@ -319,6 +322,29 @@ static bool at_definition(const Token *token)
            strchr(token->text, '=') == NULL;
 }
 
+static void free_function(gpointer item)
+{
+    g_ptr_array_unref(((Function *)item)->bodies);
+    g_free(item);
+}
+
+static void define(Script *script, char *name)
+{
+    Function *function = g_hash_table_lookup(script->functions, name);
+    if (function == NULL) {
+        function = g_new(Function, 1);
+        *function = (Function){.bodies = g_ptr_array_new()};
+        g_hash_table_insert(script->functions, name, function);
+    }
+    GPtrArray *bodies = function->bodies;
+    if (!script->doubting) {
+        g_ptr_array_set_size(bodies, 0);
+    }
+    if (bodies->len == 0 || bodies->pdata[bodies->len - 1] != script->at) {
+        g_ptr_array_add(bodies, (gpointer)script->at);
+    }
+}
+
 static void read_definition(Script *script)
 {
     char *name = script_next(script)->text;
@@ -327,10 +353,7 @@ static void read_definition(Script *script)
     }
     skip_newlines(script);
     if (name != NULL && script_runs(script)) {
-        if (!g_hash_table_contains(script->functions, name)) {
-            g_hash_table_insert(script->functions, name, g_new0(Function, 1));
-        }
-        ((Function *)g_hash_table_lookup(script->functions, name))->body = script->at;
+        define(script, name);
     }
     read_if_so(script, TRUTH_NO, script_statement);
 }
@@ -425,7 +448,8 @@ GArray *shell_read(const char *text, GHashTable *variables, GPtrArray *notes, GE
     }
     g_autoptr(GArray) commands = g_array_new(FALSE, FALSE, sizeof(ShellCommand));
     g_array_set_clear_func(commands, clear_command);
-    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) functions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_function);
     g_auto(ShellState) state = shell_state_new(variables, MAX_EXPANDED_BYTES);
     Script script = {.at = &g_array_index(tokens, Token, 0),
                      .state = &state,

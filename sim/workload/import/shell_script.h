@@ -17,7 +17,7 @@ typedef struct {
 } Exit;
 
 typedef struct {
-    const Token *body;
+    GPtrArray *bodies; /* Token: several if only running would tell which definition holds */
     bool running;
 } Function;
 
@@ -28,6 +28,7 @@ typedef struct {
     GHashTable *functions; /* Function by name */
     Exit exits[SCOPE_COUNT];
     bool skipping;   /* the statement in hand does not run */
+    bool doubting;   /* it may or may not */
     bool rehearsing; /* it runs only to find the variables that it changes */
     bool has_options;
     uint32_t calls;

@@ -109,22 +109,38 @@ void shell_set(ShellState *state, const char *name, const char *value)
     }
 }
 
+/* The script's own "$@" is no word, since it is given no arguments. "$*" is one between quotes. */
+static bool is_absent(const char *word, guint count)
+{
+    static const char each[] = {MARK_UNSET, '$', '@', MARK_END, '\0'};
+    static const char joined[] = {MARK_UNSET, '$', '*', MARK_END, '\0'};
+    return shell_is(word, each) || (count == 1 && shell_is(word, joined));
+}
+
 void shell_set_arguments(ShellState *state, char *const *words, guint count)
 {
     g_autoptr(GString) all = g_string_new(NULL);
     char name[16];
-    for (guint i = 0; state->budget_bytes >= 0; i++) {
-        g_snprintf(name, sizeof name, "%u", i + 1);
-        if (i < count) {
-            g_string_append(g_string_append(all, i > 0 ? " " : ""), words[i]);
-        } else if (shell_get(state, name) == NULL) {
+    guint held = 0;
+    for (guint i = 0; i < count && state->budget_bytes >= 0; i++) {
+        if (!is_absent(words[i], count)) {
+            g_string_append(g_string_append(all, held > 0 ? " " : ""), words[i]);
+            g_snprintf(name, sizeof name, "%u", ++held);
+            shell_set(state, name, words[i]);
+        }
+    }
+    for (guint stale = held + 1; state->budget_bytes >= 0; stale++) {
+        g_snprintf(name, sizeof name, "%u", stale);
+        if (shell_get(state, name) == NULL) {
             break;
         }
-        shell_set(state, name, i < count ? words[i] : NULL);
+        shell_set(state, name, NULL);
     }
-    g_snprintf(name, sizeof name, "%u", count);
-    shell_set(state, "#", name);
-    shell_set(state, "@", all->str);
+    /* What is handed only the script's arguments sees them as the script does. */
+    const bool handed_on = count > 0 && held == 0;
+    g_snprintf(name, sizeof name, "%u", held);
+    shell_set(state, "#", handed_on ? NULL : name);
+    shell_set(state, "@", handed_on ? NULL : all->str);
 }
 
 char *shell_derived(const ShellState *state, const char *name)
