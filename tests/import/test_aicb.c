@@ -133,6 +133,12 @@ static void test_export_names_what_it_cannot_hold(void)
     g_autoptr(GError) error = NULL;
     g_assert_null(exported(ring, &error));
     assert_contains(error->message, "group like \"cp\"");
+    g_clear_error(&error);
+    g_autoptr(Setup) lone = job_setup("model=llama-8b world_size=8 parallel.tp=4 parallel.cp=2 "
+                                      "parallel.cp_exchange=all-to-all batch.global=8 "
+                                      "batch.seq_len=512");
+    g_assert_null(exported(lone, &error));
+    assert_contains(error->message, "group like \"cp\"");
     g_autoptr(Setup) tied =
         job_setup("model=gpt-7b world_size=8 parallel.pp=2 batch.global=8 batch.seq_len=512");
     g_autofree char *text = exported(tied, NULL);

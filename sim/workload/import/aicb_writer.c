@@ -63,7 +63,8 @@ static AicbGroup find_group(const Writer *writer, const Communicator *communicat
     static const AicbGroup blocking[] = {AICB_TP, AICB_EP, AICB_DP, AICB_EXPERT_DP};
     static const AicbGroup gradients[] = {AICB_DP, AICB_EXPERT_DP, AICB_TP, AICB_EP};
     const AicbGroup *order = communicator->dimension == DIMENSION_DP ? gradients : blocking;
-    for (size_t i = 0; i < AICB_GROUP_COUNT; i++) {
+    /* With one replica, CP's groups look like DP's, whose collectives nothing waits for. */
+    for (size_t i = 0; i < AICB_GROUP_COUNT && communicator->dimension != DIMENSION_CP; i++) {
         if (has_shape(communicator, writer->rank, aicb_group_shape(&writer->header, order[i]))) {
             return order[i];
         }
