@@ -45,8 +45,8 @@ static char *cut_words(WordReader *reader, char *at)
         }
         if (reader->words->len > 0) {
             gap_without_comma |= !comma;
-            between_digits |=
-                comma && at == gap + 1 && g_ascii_isdigit(gap[-1]) && g_ascii_isdigit(*at);
+            between_digits |= reader->words->len > 2 && comma && at == gap + 1 &&
+                              g_ascii_isdigit(gap[-1]) && g_ascii_isdigit(*at);
         }
         g_ptr_array_add(reader->words, at);
         while (kind_at(at) == PLAIN) {

@@ -12,9 +12,10 @@ enum { WORDS_MAX = (1 << 22) + 1 };
 typedef struct {
     char *text;
     char *rest;
-    uint32_t line;        /* of the current words, from 1 */
-    GPtrArray *words;     /* char *, into the text; at most WORDS_MAX */
-    bool comma_in_number; /* as in "a b 12,5": between digits, where others are parted without */
+    uint32_t line;    /* of the current words, from 1 */
+    GPtrArray *words; /* char *, into the text; at most WORDS_MAX */
+    /* As in "a b 12,5": between digits after the two names, where others are parted without. */
+    bool comma_in_number;
 } WordReader;
 
 /* Takes the text, which comes from text_read. */

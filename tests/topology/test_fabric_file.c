@@ -78,6 +78,7 @@ static void test_edge_lists_as_people_write_them(void)
          "leaf a;b;0,15;400 Gb/s;\n"),
         "src  dst  gbps\nh2   a    400\nh10  b    100\na    b    400\n",
         "h2,a,400,50\nh10, b, 100,50\na,b\n",
+        "h2,s0,400Gbps 50ns\nh10,s1 100Gbps 50ns\ns0,s1\n",
         "2 20 400\n10 30 100\n20 30 {}\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
