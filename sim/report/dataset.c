@@ -83,11 +83,25 @@ static Dataset *dataset_of_table(const CsvTable *table, const char *path, const 
     return dataset;
 }
 
+/* A spreadsheet's row of totals or means has a name and numbers, and would count as a run. */
+static bool check_runs(const CsvTable *table, const char *path, GError **error)
+{
+    const int topology = csv_column(table, "topology");
+    for (uint32_t row = 0; topology >= 0 && row < csv_row_count(table); row++) {
+        if (csv_is_blank(table, row, topology)) {
+            return fail_input(error, "%s:%u: topology is empty; remove the row if it is no run",
+                              path, csv_line(table, row));
+        }
+    }
+    return true;
+}
+
 Dataset *dataset_read(const char *path, const Row *parent, GError **error)
 {
     static const char *const result_columns[] = {"name", NULL};
     g_autoptr(CsvTable) table = csv_read(path, parent == NULL ? result_columns : NULL, error);
-    return table == NULL ? NULL : dataset_of_table(table, path, parent);
+    const bool read = table != NULL && (parent != NULL || check_runs(table, path, error));
+    return read ? dataset_of_table(table, path, parent) : NULL;
 }
 
 Dataset *dataset_parse(const char *text, const char *name, GError **error)

@@ -346,6 +346,8 @@ static void test_refusals(void)
     weft_refuses("`weft sweep", "report %s", test_path("absent"));
     weft_refuses("results.csv:3: overhead is \"high\"", "report %s",
                  test_file("bad/results.csv", "name,step_time_s,overhead\na,1,0.1\nb,1,high\n"));
+    weft_refuses("results.csv:3: topology is empty", "report %s",
+                 test_file("bad/results.csv", "name,topology,step_time_s\na,hyperx,1\nTotal,,1\n"));
     weft_refuses("holds no run", "report %s", test_file("bad/results.csv", "name,step_time_s\n"));
 }
 
