@@ -91,10 +91,12 @@ bool word_to_integer(const char *word, const char *what, int64_t min, int64_t ma
     if (*word == '\0') {
         return fail_input(error, "%s is missing", what);
     }
-    if (!text_to_int64(word, value) || *value < min || *value > max) {
+    int64_t read = 0;
+    if (!text_to_int64(word, &read) || read < min || read > max) {
         return fail_input(
             error, "%s is \"%.40s\", but must be a whole number from %" PRId64 " to %" PRId64, what,
             word, min, max);
     }
+    *value = read;
     return true;
 }

@@ -116,6 +116,7 @@ static void test_faulty_lines(void)
         {"gpu=h100", "gpu=h100 GPU=a100", "given twice"},
         {"bytes=8", "bytes=-8", "bytes is \"-8\""},
         {"bytes=8", "bytes=8.5", "bytes is \"8.5\""},
+        {"bytes=8", "bytes=8 shares=9223372036854775807", "shares is \"9223372036854775807\""},
         {"bytes=8", "bytes=nan", "bytes is \"nan\""},
         {"bytes=8", "bytes=8 bytes=9", "given twice"},
         {"bytes=8", "size=8", "\"size\" is unknown"},

@@ -71,11 +71,15 @@ bool lines_number(const Lines *lines, const char *word, const char *what, int64_
         return lines_fail(lines, error, "%s \"%s\" is ambiguous: write it without a point", what,
                           word);
     }
-    return (text_to_int64(word, value) && *value >= min && *value <= max) ||
-           lines_fail(lines, error,
-                      "%s is \"%.40s\", but must be a whole number from %" G_GINT64_FORMAT
-                      " to %" G_GINT64_FORMAT,
-                      what, word, min, max);
+    int64_t read = 0;
+    if (!text_to_int64(word, &read) || read < min || read > max) {
+        return lines_fail(lines, error,
+                          "%s is \"%.40s\", but must be a whole number from %" G_GINT64_FORMAT
+                          " to %" G_GINT64_FORMAT,
+                          what, word, min, max);
+    }
+    *value = read;
+    return true;
 }
 
 bool lines_take(Lines *lines, const char *what, int64_t min, int64_t max, int64_t *value,

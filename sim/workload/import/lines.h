@@ -21,7 +21,7 @@ char *lines_first_word(const char *text);
 /* NULL at the end of the line. */
 char *lines_word(Lines *lines);
 
-/* `what` names the value in the error. A NULL word is missing. */
+/* `what` names the value in the error. A NULL word is missing. A failure leaves `value` alone. */
 bool lines_number(const Lines *lines, const char *word, const char *what, int64_t min, int64_t max,
                   int64_t *value, GError **error);
 /* Takes the next word as that number. */
