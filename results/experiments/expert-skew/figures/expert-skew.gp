@@ -25,7 +25,7 @@ set label "Expert load: standard deviation / mean" at screen 0.544,0.056 center 
 set label "Step time (s)" at screen 0.026,0.486 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:1.04]; set xtics 0.5 format "%.10g"
+set xrange [-0.04:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:4.98057694]; set ytics 1 format "%.10g"
 plot NaN notitle, \
@@ -41,7 +41,7 @@ set tmargin at screen 0.806; set bmargin at screen 0.167; unset label
 set label "Exposed communication (s)" at screen 0.359,0.486 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:1.04]; set xtics 0.5 format "%.10g"
+set xrange [-0.04:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:1.78370992]; set ytics 0.5 format "%.10g"
 plot NaN notitle, \
@@ -57,7 +57,7 @@ set tmargin at screen 0.806; set bmargin at screen 0.167; unset label
 set label "Fabric penalty (s)" at screen 0.692,0.486 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:1.04]; set xtics 0.5 format "%.10g"
+set xrange [-0.04:1.04]; set xtics 0.5 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:0.248783483]; set ytics 0.05 format "%.10g"
 plot NaN notitle, \

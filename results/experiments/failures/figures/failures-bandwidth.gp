@@ -28,7 +28,7 @@ set label "Share of links failed" at screen 0.538,0.047 center font sprintf("Hel
 set label "Mean flow\047s share of a link\047s goodput" at screen 0.026,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set xrange [-0.004:0.104]; set xtics 0.05 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:1.01710118]; set ytics 0.2 format "%.10g"
 plot NaN notitle, \
@@ -49,7 +49,7 @@ set label "DragonFly+" at screen 0.538,0.795 center font sprintf("Helvetica,%g",
 set label "Mean flow\047s share of a link\047s goodput" at screen 0.359,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set xrange [-0.004:0.104]; set xtics 0.05 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:1.01710118]; set ytics 0.2 format "%.10g"
 plot NaN notitle, \
@@ -70,7 +70,7 @@ set label "HyperX" at screen 0.871,0.795 center font sprintf("Helvetica,%g", 1.0
 set label "Mean flow\047s share of a link\047s goodput" at screen 0.692,0.455 center font sprintf("Helvetica,%g", 1.00*em) rotate by 90
 unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set xrange [0:0.104]; set xtics 0.05 format "%.10g"
+set xrange [-0.004:0.104]; set xtics 0.05 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set yrange [0:1.01710118]; set ytics 0.2 format "%.10g"
 plot NaN notitle, \
