@@ -8,7 +8,7 @@ set style line 3 lc rgb "#b18302" pt 5 dt 2 lw 1.6; fill3 = "#e6ab02"; pale3 = "
 set style line 4 lc rgb "#a62c42" pt 9 dt 4 lw 1.6; fill4 = "#c2334d"; pale4 = "#e7adb8"
 set style line 5 lc rgb "#6995aa" pt 13 dt 5 lw 1.6; fill5 = "#8ecae6"; pale5 = "#d2eaf5"
 set style line 6 lc rgb "#275c28" pt 11 dt 3 lw 1.6; fill6 = "#2d6a2e"; pale6 = "#abc3ab"
-set style line 7 lc rgb "#939393" pt 6 dt 1 lw 1.6; fill7 = "#d4d4d4"; pale7 = "#eeeeee"
+set style line 7 lc rgb "#999999" pt 6 dt 1 lw 1.6; fill7 = "#ffffff"; pale7 = "#ffffff"
 set style boxplot fraction 1 nooutliers; set pointintervalbox 1e-3
 set palette defined (0 "#d9d9d9", 0.35 "#f2b134", 0.7 "#c2334d", 1 "#2b0a3d")
 # A value y over its bar: three digits, but no more than so many decimals.

@@ -50,7 +50,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set logscale x; set xrange [0.363745928:127.465179]; set xtics ("0.1" 0.1, "1" 1, "10" 10, "100" 100, "1000" 1000)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [-15.9773677:10.1588152]; set ytics 5 format "%.10g"
+set yrange [-16.1539935:10.1656085]; set ytics 5 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::66::67 using 1:2 with lines lc rgb "#777777" dt 2 lw 0.9 notitle, \
   data skip 1 every ::68::73 using 1:2 with points ls 2 lw 1 ps 1*dot notitle, \
