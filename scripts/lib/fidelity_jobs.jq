@@ -1,6 +1,6 @@
 # The jobs of `scripts/bench fidelity`. draw_job gives one try at job $job of seed $seed: a setup, and
 # the format that its trace should pass through. Families and transports take turns, so that 40 jobs
-# hold each; all else is drawn.
+# hold each; all else is drawn. Each job after those has one of `additions`, in turn.
 
 # Park and Miller's generator, whose products fit a double. Squaring keeps near seeds apart.
 def step: . * 48271 % 2147483647;
@@ -49,6 +49,28 @@ def faults: [
     {"faults.compute_jitter": 0.05}
 ];
 
+def event($name; $keys): $keys | with_entries(.key |= "faults.events.\($name).\(.)");
+
+# Takes the setup so far. A rail-only fabric has no path for side traffic between rails.
+def additions:
+    .world_size as $world
+    | (if .["network.topology"] == "rail-only" then .["network.topology"] = "fat-tree" else . end) as $joined
+    | with_entries(select(.key | startswith("network.") or . == "overlap.priority" | not)) as $bare
+    | [$joined + {"checkpoint.hosts": ($world / 16)},
+       $joined + {"checkpoint.hosts": ($world / 4), "checkpoint.bytes": "128MiB"},
+       $joined + {"flows.beside": true, "flows.pattern": "permutation", "flows.bytes": "64MiB"},
+       $joined + {"flows.beside": true, "flows.pattern": "incast", "flows.senders": 8, "flows.repeat": true},
+       $joined + {"flows.beside": true, "flows.load": 0.05, "flows.bytes": "8MiB"},
+       . + event("down"; {links: ["leaf0:0"], at_us: 5000}),
+       . + event("outage"; {links: ["leaf0:0"], at_us: 500, for_us: 1000, every_us: 5000}),
+       . + event("restart"; {switches: [1], at_us: 5000, for_us: 5000}),
+       . + event("pause"; {ranks: [5], at_us: 5000, for_us: 10000}),
+       . + {steps: 3, "faults.compute_jitter": 0.05},
+       $joined + {"node.gpus": 4, "node.domain_gpus": 72, "node.spare_gpus": 8},
+       $bare + {"network.topology": "fat-tree", "network.sites.count": 2, "network.sites.km": 100, "diloco.steps": 2},
+       $bare + {"network.topology": "fat-tree", "network.sites.count": 2, "parallel.order": "tp-cp-pp-dp"},
+       ($bare + {"network.topology": "fat-tree", "network.preset": ("mrc", "spectrum-x", "hpn")})];
+
 def draw_job($seed; $job; $attempt):
     (1 | stir($seed) | stir($job)) as $of_job
     | ($of_job | stir($attempt)) as $of_try
@@ -83,7 +105,8 @@ def draw_job($seed; $job; $attempt):
         + (faults | kept(18))
         + ([{}, {}, {}, {}, {}, {}, {"jobs.other.model": "traffic", "jobs.other.world_size": ($world / 4),
               "jobs.other.traffic.bytes": "32MiB", "jobs.other.traffic.gap_us": 2000,
-              "jobs.other.placement": "random", "jobs.other.background": true}] | kept(19)))};
+              "jobs.other.placement": "random", "jobs.other.background": true}] | kept(19)))}
+    | if $job >= 40 then {setup: (.setup | additions | .[($job - 40) % length])} else . end;
 
 def label_of:
     [.world_size,
@@ -94,6 +117,6 @@ def label_of:
      .["network.preset"] // ([.["network.routing"], .["network.flow_control"], .["network.congestion"]]
          | map(values) | join("/") | select(. != "")) // "default",
      .placement,
-     (keys[] | select(test("failed|slow|loss|flap.rate|jitter|classes|background")) | split(".") | .[-2:] | join(".")
-         | sub("network.|faults.|other.|_fraction"; ""; "g"))]
+     (keys[] | select(test("failed|slow|loss|at_us|jitter|classes|background|checkpoint.hosts|flows.(pattern|load)|steps|spare|order"))
+         | split(".") | .[-2:] | join(".") | sub("network.|faults.|other.|_fraction|.at_us|node.|parallel.|.hosts"; ""; "g"))]
     | map(tostring) | join(" ");
