@@ -17,8 +17,9 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 WARNINGS += $(if $(VARIANT),-Wno-unknown-warning-option -Wno-dangling-pointer)
 # The same objects go into the program and into libweft.so.
 PIC := -fPIC -fno-semantic-interposition
-# No fused multiply-add: the same setup gives the same bytes on every machine.
-LANGUAGE := -std=gnu11 -ffp-contract=off -Isim -Itests -isystem build/generated \
+# No fused multiply-add: the same setup gives the same bytes on every machine. Without errno, a root
+# or a rounding is one instruction.
+LANGUAGE := -std=gnu11 -ffp-contract=off -fno-math-errno -Isim -Itests -isystem build/generated \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72 \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -pthread

@@ -7,8 +7,6 @@
 #include "replay/config.h"
 #include "replay/jitter.h"
 
-#define NO_COMM UINT32_MAX
-
 /* One operation inside a stretch. */
 typedef struct {
     const Op *op;

@@ -21,7 +21,9 @@ static void build_timeline(Timelines *all, uint32_t class, StreamState *streams,
     Timeline *timeline = &all->timelines[class];
     *timeline = (Timeline){.rank = number,
                            .job = rank->job,
-                           .uneven = rank->slow || all->replay->config->jitter > 0,
+                           .uneven = rank->slow || all->jitter > 0,
+                           .lockstep = rank->lockstep,
+                           .slow_factor = rank->slow ? all->replay->config->slow_factor : 1,
                            .streams = streams,
                            .stream_count = program->stream_count,
                            .events = g_new0(EventCount, program->event_count)};
@@ -32,14 +34,17 @@ static void build_timeline(Timelines *all, uint32_t class, StreamState *streams,
             &compiled->routines[compiled->first_routine[rank->job] + program->streams[index]];
         const uint32_t id = all->classes->groups.count + (uint32_t)(streams - all->streams) + index;
         streams[index] = (StreamState){
-            .timeline = timeline, .id = id, .index = index, .frames = g_new(Frame, routine->depth)};
+            .timeline = timeline, .id = id, .index = index, .callers = g_new(Frame, routine->depth),
+            .jitter = {hash_add(hash_add(all->replay->network.seed, index), job_index->ranks[rank->lockstep.leader].gpu)}};
         if (rank->faults != 0) {
             streams[index].speed = gpu_speed_new(job_index->set.network.topology->faults, number);
         }
     }
-    const bool as_before =
-        class > 0 && job_index->ranks[timeline[-1].rank].fold_size == rank->fold_size;
-    timeline->largest_draw = as_before ? timeline[-1].largest_draw : largest_draw(rank->fold_size);
+    const bool as_before = class > 0 &&
+                           timeline[-1].lockstep.folded_ranks == rank->lockstep.folded_ranks &&
+                           timeline[-1].lockstep.groups == rank->lockstep.groups;
+    timeline->slowest_rank = as_before ? timeline[-1].slowest_rank : largest_draw(rank->lockstep.folded_ranks);
+    timeline->slowest_group = as_before ? timeline[-1].slowest_group : largest_draw(rank->lockstep.groups);
 }
 
 static void timelines_init(Timelines *all, const Execution *execution)
@@ -48,7 +53,9 @@ static void timelines_init(Timelines *all, const Execution *execution)
     *all = (Timelines){.execution = execution,
                        .replay = execution->replay,
                        .job_index = execution->job_index,
-                       .classes = classes};
+                       .classes = classes,
+                       .jitter = execution->replay->config->jitter};
+    all->quantiles = all->jitter > 0 ? normal_quantiles_new() : NULL;
     for (uint32_t number = 0; number < classes->ranks.count; number++) {
         all->stream_count += program_of(all->job_index, classes->ranks.first[number])->stream_count;
     }
@@ -83,8 +90,8 @@ static void timelines_init(Timelines *all, const Execution *execution)
 static void timelines_clear(Timelines *all)
 {
     for (uint32_t index = 0; index < all->stream_count; index++) {
-        g_free(all->streams[index].frames);
-        gpu_speed_clear(&all->streams[index].speed);
+        g_free(all->streams[index].callers);
+        g_clear_pointer(&all->streams[index].speed, gpu_speed_free);
     }
     for (uint32_t number = 0; number < all->classes->ranks.count; number++) {
         g_free(all->timelines[number].events);
@@ -94,6 +101,7 @@ static void timelines_clear(Timelines *all)
     }
     event_heap_clear(&all->timers);
     g_free(all->timelines);
+    g_free(all->quantiles);
     g_free(all->jobs);
     g_free(all->streams);
     g_free(all->rendezvous);

@@ -3,14 +3,17 @@
 /* Work that has stood still for so many changes of other faults never goes on. */
 #define MOST_IDLE_CHANGES 10000000
 
-GpuSpeed gpu_speed_new(const FaultSchedule *schedule, uint32_t rank)
+GpuSpeed *gpu_speed_new(const FaultSchedule *schedule, uint32_t rank)
 {
-    return (GpuSpeed){fault_cursor_new(schedule), rank, 1};
+    GpuSpeed *speed = g_new(GpuSpeed, 1);
+    *speed = (GpuSpeed){fault_cursor_new(schedule), rank, 1};
+    return speed;
 }
 
-void gpu_speed_clear(GpuSpeed *speed)
+void gpu_speed_free(GpuSpeed *speed)
 {
-    g_clear_pointer(&speed->cursor, fault_cursor_free);
+    fault_cursor_free(speed->cursor);
+    g_free(speed);
 }
 
 SimTime gpu_speed_end_ps(GpuSpeed *speed, SimTime start_ps, SimTime work_ps)

@@ -6,13 +6,13 @@
 
 /* The speed of one rank over time. */
 typedef struct {
-    FaultCursor *cursor; /* NULL for a rank that no fault names */
+    FaultCursor *cursor;
     uint32_t rank;
     double rate;
 } GpuSpeed;
 
-GpuSpeed gpu_speed_new(const FaultSchedule *schedule, uint32_t rank);
-void gpu_speed_clear(GpuSpeed *speed);
+GpuSpeed *gpu_speed_new(const FaultSchedule *schedule, uint32_t rank);
+void gpu_speed_free(GpuSpeed *speed);
 
 /* When work that starts at start_ps ends; TIME_NEVER if the GPU is down for good. A call must not
  * start before the last one ended. */

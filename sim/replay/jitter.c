@@ -1,7 +1,6 @@
 #include "replay/jitter.h"
 
-#include "core/random.h"
-
+#include <glib.h>
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
@@ -39,10 +38,16 @@ LargestDraw largest_draw(uint32_t count)
     return (LargestDraw){mean, count > 1 ? sqrt(square - mean * mean) : 1};
 }
 
-double jitter_draw_ps(const Segments *segments, LargestDraw largest, uint64_t key)
+NormalQuantiles *normal_quantiles_new(void)
 {
-    Random random = {key};
-    const double normal = gsl_cdf_ugaussian_Pinv(fmax(random_unit(&random), 0x1p-53));
-    return largest.mean * (segments->sizes_ps + sqrt(segments->open_ps2)) +
-           largest.deviation * sqrt(segments->squares_ps2) * normal;
+    NormalQuantiles *quantiles = g_new0(NormalQuantiles, 1);
+    for (int bin = 1; bin < QUANTILE_BINS; bin++) {
+        quantiles->at[bin] = gsl_cdf_ugaussian_Pinv((double)bin / QUANTILE_BINS);
+    }
+    return quantiles;
+}
+
+double normal_tail_quantile(uint64_t bits)
+{
+    return gsl_cdf_ugaussian_Pinv((double)(bits >> 11 | 1) * 0x1p-53);
 }

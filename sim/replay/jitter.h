@@ -1,5 +1,5 @@
-/* Random compute times. Ranks whose collectives are folded into their compute wait for the slowest
- * of them at each, so they draw as one: the largest of as many normal draws. */
+/* Random compute times. Ranks in lockstep wait for the slowest of them at each collective, so they
+ * draw as one: the largest of as many normal draws. */
 #ifndef WEFT_REPLAY_JITTER_H
 #define WEFT_REPLAY_JITTER_H
 
@@ -25,7 +25,29 @@ typedef struct {
 
 LargestDraw largest_draw(uint32_t count);
 
-/* What a jitter of 1 adds to the segments. The same key gives the same. */
-double jitter_draw_ps(const Segments *segments, LargestDraw largest, uint64_t key);
+enum { QUANTILE_BITS = 10, QUANTILE_BINS = 1 << QUANTILE_BITS, TAIL_BINS = 8 };
+
+/* Of the standard normal distribution, at equal steps of chance. A step draws millions of times,
+ * and a straight line between two of these is several times as quick as GSL's generators. */
+typedef struct {
+    double at[QUANTILE_BINS];
+} NormalQuantiles;
+
+/* The caller frees it with g_free. */
+NormalQuantiles *normal_quantiles_new(void);
+
+/* The exact quantile of the chance `bits` / 2^64, for the bins that are too curved for a line. */
+double normal_tail_quantile(uint64_t bits);
+
+/* Within 0.001 of the exact quantile. */
+static inline double normal_quantile(const NormalQuantiles *quantiles, uint64_t bits)
+{
+    const uint64_t bin = bits >> (64 - QUANTILE_BITS);
+    if (bin < TAIL_BINS || bin >= QUANTILE_BINS - TAIL_BINS) {
+        return normal_tail_quantile(bits);
+    }
+    const double within = (uint32_t)(bits >> (32 - QUANTILE_BITS)) * 0x1p-32;
+    return quantiles->at[bin] + within * (quantiles->at[bin + 1] - quantiles->at[bin]);
+}
 
 #endif

@@ -2,8 +2,6 @@
  * before it meets, signals or waits. */
 #include "replay/timelines.h"
 
-#include "core/random.h"
-
 #include <math.h>
 
 /* How far a stream has run ahead, and how much of that was compute. */
@@ -44,14 +42,14 @@ static void count_busy(const Timelines *all, Timeline *timeline, RunAhead lead)
 /* What compute that starts now takes, where faults slow or stop the GPU. */
 static SimTime through_faults_ps(Timelines *all, StreamState *stream, SimTime work_ps)
 {
-    if (stream->speed.cursor == NULL) {
+    if (stream->speed == NULL) {
         return work_ps;
     }
-    const SimTime end_ps = gpu_speed_end_ps(&stream->speed, all->now_ps, work_ps);
+    const SimTime end_ps = gpu_speed_end_ps(stream->speed, all->now_ps, work_ps);
     if (end_ps == TIME_NEVER && all->error == NULL) {
         weft_set_error(&all->error, WEFT_ERROR_RUN,
                        "the step cannot end: faults.events takes the GPU of rank %u down for good",
-                       stream->speed.rank);
+                       stream->speed->rank);
     }
     return end_ps == TIME_NEVER ? work_ps : end_ps - all->now_ps;
 }
@@ -67,27 +65,37 @@ static void sleep_off(Timelines *all, StreamState *stream, RunAhead lead)
     event_heap_set(&all->timers, stream->id, all->now_ps + lead.total_ps);
 }
 
+/* What a jitter of 1 makes a rank wait for the slowest of its lockstep, on average. The slowest
+ * group falls behind with the root of the variance that it has gathered since they all met. */
+static inline double wait_for_slowest_ps(StreamState *stream, const Segments *segments,
+                                         double deviation_ps)
+{
+    const Timeline *timeline = stream->timeline;
+    const double before_ps = sqrt(stream->apart_ps2);
+    stream->apart_ps2 += deviation_ps * deviation_ps;
+    return timeline->slowest_rank.mean * (segments->sizes_ps + sqrt(segments->open_ps2)) +
+           timeline->slowest_group.mean * (sqrt(stream->apart_ps2) - before_ps);
+}
+
 /* Draws follow the rank and the count alone, so every execution of a replay sees the same. What
  * ranks that jitter as one wait for each other is not compute. */
-static RunAhead run_kernels(const Timelines *all, StreamState *stream, SimTime mean_ps,
-                            const Segments *segments)
+static inline RunAhead run_kernels(const Timelines *all, StreamState *stream, SimTime mean_ps,
+                                   const Segments *segments)
 {
     const Timeline *timeline = stream->timeline;
     if (!timeline->uneven || mean_ps == 0) {
         return (RunAhead){mean_ps, mean_ps};
     }
-    const Replay *replay = all->replay;
-    const IndexedRank *rank = &all->job_index->ranks[timeline->rank];
-    double length_ps = (double)mean_ps;
-    if (replay->config->jitter > 0) {
-        const uint32_t gpu = all->job_index->ranks[rank->fold_leader].gpu;
-        const uint64_t key =
-            hash_add(hash_add(replay->network.seed + stream->index, gpu), stream->draws++);
-        length_ps += replay->config->jitter * jitter_draw_ps(segments, timeline->largest_draw, key);
+    double own_ps = (double)mean_ps;
+    double wait_ps = 0;
+    if (all->jitter > 0) {
+        const double deviation_ps = timeline->slowest_rank.deviation * sqrt(segments->squares_ps2);
+        const double normal = normal_quantile(all->quantiles, random_next(&stream->jitter));
+        own_ps += all->jitter * timeline->slowest_group.deviation * deviation_ps * normal;
+        wait_ps = all->jitter * wait_for_slowest_ps(stream, segments, deviation_ps);
     }
-    const SimTime total_ps =
-        time_round(MAX(0, length_ps) * (rank->slow ? replay->config->slow_factor : 1));
-    return (RunAhead){total_ps, rank->fold_size > 1 ? MIN(mean_ps, total_ps) : total_ps};
+    return (RunAhead){time_round(MAX(0, own_ps + wait_ps) * timeline->slow_factor),
+                      time_round(MAX(0, own_ps) * timeline->slow_factor)};
 }
 
 static RunAhead run_one_segment(const Timelines *all, StreamState *stream, SimTime mean_ps,
@@ -216,6 +224,10 @@ static void arrive(Timelines *all, StreamState *stream, const Instruction *instr
             run_one_segment(all, stream, instruction->compute_ps, mean_ps * mean_ps);
         stream->beside_end_ps = all->now_ps + through_faults_ps(all, stream, beside.total_ps);
         stream->open_ps2 = 0;
+        /* Compute beside a collective goes on while the others arrive. */
+        if (instruction->target == stream->timeline->lockstep.comm && mean_ps == 0) {
+            stream->apart_ps2 = 0;
+        }
         count_busy(all, stream->timeline, beside);
     }
     if (++rendezvous->arrival_count < rendezvous->member_count) {
@@ -252,6 +264,12 @@ static bool wait_for_event(StreamState *stream, const Instruction *wait, EventCo
     return false;
 }
 
+static inline Frame frame_of(const Routine *routine, uint32_t runs)
+{
+    const Instruction *first = routine->instructions;
+    return (Frame){first, routine->count > 0 ? first + routine->count : first, routine->count, runs};
+}
+
 static void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
 {
     const Trace *trace = all->job_index->set.jobs[timeline->job].trace;
@@ -265,10 +283,9 @@ static void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
     }
     for (uint32_t index = 0; index < timeline->stream_count; index++) {
         StreamState *stream = &timeline->streams[index];
-        stream->frames[0] = (Frame){
-            &compiled->routines[compiled->first_routine[timeline->job] + program->streams[index]],
-            0, 1};
-        stream->depth = 1;
+        stream->frame = frame_of(
+            &compiled->routines[compiled->first_routine[timeline->job] + program->streams[index]], 1);
+        stream->apart_ps2 = 0;
         stream->path = (CriticalPath){0};
         event_heap_set(&all->timers, stream->id, start_ps);
     }
@@ -329,35 +346,40 @@ static void end_stream(Timelines *all, const StreamState *stream)
 /* NULL at the stream's end. Enters and leaves calls on the way. */
 static inline const Instruction *peek(const Timelines *all, StreamState *stream)
 {
-    while (stream->depth > 0) {
-        Frame *frame = &stream->frames[stream->depth - 1];
-        if (frame->next == frame->routine->count) {
-            frame->next = 0;
-            stream->depth -= --frame->runs_left == 0;
-            continue;
+    Frame *frame = &stream->frame;
+    for (;;) {
+        if (frame->next != frame->end) {
+            const Instruction *instruction = frame->next;
+            if (instruction->kind != OP_CALL) {
+                return instruction;
+            }
+            frame->next++;
+            stream->callers[stream->caller_count++] = *frame;
+            *frame = frame_of(&all->execution->compiled->routines[instruction->target],
+                              instruction->repeat);
+        } else if (frame->runs_left > 1) {
+            frame->runs_left--;
+            frame->next -= frame->count;
+        } else if (stream->caller_count > 0) {
+            *frame = stream->callers[--stream->caller_count];
+        } else {
+            return NULL;
         }
-        const Instruction *instruction = &frame->routine->instructions[frame->next];
-        if (instruction->kind != OP_CALL) {
-            return instruction;
-        }
-        frame->next++;
-        stream->frames[stream->depth++] = (Frame){
-            &all->execution->compiled->routines[instruction->target], 0, instruction->repeat};
     }
-    return NULL;
 }
 
 static inline void consume(StreamState *stream)
 {
-    stream->frames[stream->depth - 1].next++;
+    stream->frame.next++;
     stream->led = false;
 }
 
-static inline uint32_t class_on(const Timelines *all, Timeline *timeline, uint32_t comm)
+static inline uint32_t class_on(const Timelines *all, StreamState *stream, uint32_t comm)
 {
-    KnownClass *known = &timeline->known[comm % KNOWN_CLASSES];
+    KnownClass *known = &stream->known[comm % KNOWN_CLASSES];
     if (known->comm_plus_one != comm + 1) {
-        const Membership *membership = job_index_membership(all->job_index, timeline->rank, comm);
+        const Membership *membership =
+            job_index_membership(all->job_index, stream->timeline->rank, comm);
         g_assert(membership != NULL);
         *known = (KnownClass){comm + 1, all->classes->groups.class_of[membership->group]};
     }
@@ -376,7 +398,7 @@ static inline bool run_alone(Timelines *all, StreamState *stream, const Instruct
     if (instruction->target == NO_COMM) {
         return true;
     }
-    *group_class = class_on(all, stream->timeline, instruction->target);
+    *group_class = class_on(all, stream, instruction->target);
     if (all->rendezvous[*group_class].member_count > 1) {
         return false;
     }

@@ -6,6 +6,7 @@
 #define WEFT_REPLAY_TIMELINES_H
 
 #include "core/histogram.h"
+#include "core/random.h"
 #include "replay/compile.h"
 #include "replay/gpu_faults.h"
 
@@ -19,8 +20,9 @@ typedef struct {
 } Execution;
 
 typedef struct {
-    const Routine *routine;
-    uint32_t next;
+    const Instruction *next;
+    const Instruction *end;
+    uint32_t count; /* of the routine's instructions */
     uint32_t runs_left;
 } Frame;
 
@@ -38,24 +40,27 @@ typedef struct {
     uint32_t group_class;
 } KnownClass;
 
-enum { KNOWN_CLASSES = 8 };
+enum { KNOWN_CLASSES = 4 };
 
 typedef struct StreamState {
     Timeline *timeline;
     uint32_t id; /* on the event heap */
     uint32_t index;
-    Frame *frames;
-    uint32_t depth;                /* 0 when the stream has ended */
+    Frame frame;
     const Instruction *blocked_on; /* a rendezvous or a wait; NULL if neither */
-    bool led;                      /* the next stretch's lead has been computed already */
-    GpuSpeed speed;
-    CriticalPath path;
-    uint64_t draws;             /* of jitter */
-    double open_ps2;            /* see Segments */
-    SimTime beside_end_ps;      /* of the compute that runs beside its collective */
-    double compute_share;       /* of its present sleep; 0 once checked for lost time */
-    SimTime background_mark_ps; /* Timeline.background_ps when that sleep began */
     struct StreamState *next_at_rendezvous;
+    double compute_share; /* of its present sleep; 0 once checked for lost time */
+    KnownClass known[KNOWN_CLASSES];
+    Frame *callers;
+    uint32_t caller_count;
+    bool led;        /* the next stretch's lead has been computed already */
+    GpuSpeed *speed; /* NULL unless faults.events names its rank */
+    CriticalPath path;
+    SimTime beside_end_ps;      /* of the compute that runs beside its collective */
+    SimTime background_mark_ps; /* Timeline.background_ps when its sleep began */
+    Random jitter;
+    double open_ps2;  /* see Segments */
+    double apart_ps2; /* the variance that a folded group has gathered since its lockstep met */
 } StreamState;
 
 typedef struct {
@@ -72,9 +77,11 @@ struct Timeline {
     uint32_t stream_count;
     uint32_t streams_left;
     EventCount *events;
-    KnownClass known[KNOWN_CLASSES];
     SimTime round_start_ps;
-    LargestDraw largest_draw; /* of the ranks that jitter as one */
+    Lockstep lockstep;
+    LargestDraw slowest_rank;  /* of a folded group */
+    LargestDraw slowest_group; /* of the lockstep */
+    double slow_factor;        /* 1 unless it is one of faults.slow_ranks */
     /* The time so far for which a collective of another stream has been running. */
     SimTime background_ps;
     SimTime background_since_ps;
@@ -103,6 +110,8 @@ typedef struct {
     const Replay *replay;
     const JobIndex *job_index;
     const Classes *classes;
+    double jitter;
+    NormalQuantiles *quantiles; /* NULL without jitter */
     SimTime now_ps;
     EventHeap timers;
     Timeline *timelines; /* by rank class */

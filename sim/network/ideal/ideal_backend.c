@@ -37,7 +37,8 @@ typedef struct Demand {
 typedef enum { FLUID_IDLE, FLUID_LAUNCHING, FLUID_SENDING } FluidState;
 
 typedef struct {
-    GPtrArray *demands; /* Demand */
+    Demand *demands;
+    uint32_t demand_count;
     const IndexedComm *comm;
     FluidState state;
     uint32_t spec;
@@ -62,13 +63,16 @@ static Demand *demand_on(IdealBackend *ideal, GHashTable *index, uint32_t group_
 {
     const uint32_t link = owner_class * RESOURCE_KIND_COUNT + kind;
     const uint64_t key = hash_add(group_class, link);
-    Demand *demand = keymap_get(index, key);
-    if (demand == NULL) {
-        demand = keymap_put(index, key, g_new(Demand, 1));
-        *demand = (Demand){.group_class = group_class, .link = link, .kind = kind, .capacity = 1};
-        g_ptr_array_add(ideal->fluids[group_class].demands, demand);
+    Fluid *fluid = &ideal->fluids[group_class];
+    uint32_t number = GPOINTER_TO_UINT(keymap_get(index, key));
+    if (number == 0) {
+        number = ++fluid->demand_count;
+        keymap_put(index, key, GUINT_TO_POINTER(number));
+        fluid->demands = g_renew(Demand, fluid->demands, number);
+        fluid->demands[number - 1] =
+            (Demand){.group_class = group_class, .link = link, .kind = kind, .capacity = 1};
     }
-    return demand;
+    return &fluid->demands[number - 1];
 }
 
 static void add_nic(IdealBackend *ideal, GHashTable *index, const IndexedRank *rank,
@@ -191,8 +195,8 @@ static void start_fluid(IdealBackend *ideal, uint32_t group_class, uint32_t spec
     fluid->slowdown = 0;
     mark_stale(ideal, group_class);
     const double per_ps = 1 / MAX(fluid->left_ps, 1);
-    for (guint i = 0; i < fluid->demands->len; i++) {
-        Demand *demand = fluid->demands->pdata[i];
+    for (uint32_t i = 0; i < fluid->demand_count; i++) {
+        Demand *demand = &fluid->demands[i];
         const bool on_nic = demand->kind <= RESOURCE_NIC_IN;
         const double copies = send ? demand->send_copies : demand->copies;
         const double busy_ps = (double)(on_nic ? cost->nic_bytes : cost->scale_up_bytes) *
@@ -211,8 +215,8 @@ static void end_fluid(IdealBackend *ideal, uint32_t group_class)
 {
     Fluid *fluid = &ideal->fluids[group_class];
     fluid->state = FLUID_IDLE;
-    for (guint i = 0; i < fluid->demands->len; i++) {
-        Demand *demand = fluid->demands->pdata[i];
+    for (uint32_t i = 0; i < fluid->demand_count; i++) {
+        Demand *demand = &fluid->demands[i];
         if (demand->share > 0) {
             Demand **place = &ideal->links[demand->link];
             while (*place != demand) {
@@ -231,8 +235,8 @@ static void set_slowdown(IdealBackend *ideal, uint32_t group_class, SimTime now_
 {
     Fluid *fluid = &ideal->fluids[group_class];
     double granted = 1;
-    for (guint i = 0; i < fluid->demands->len; i++) {
-        const Demand *demand = fluid->demands->pdata[i];
+    for (uint32_t i = 0; i < fluid->demand_count; i++) {
+        const Demand *demand = &fluid->demands[i];
         granted = demand->share > 0 ? MIN(granted, demand->granted) : granted;
     }
     if (1 / granted == fluid->slowdown) {
@@ -300,7 +304,7 @@ static void free_backend(Backend *backend)
 {
     IdealBackend *ideal = (IdealBackend *)backend;
     for (uint32_t number = 0; number < backend->classes->groups.count; number++) {
-        g_ptr_array_unref(ideal->fluids[number].demands);
+        g_free(ideal->fluids[number].demands);
     }
     g_free(ideal->fluids);
     g_free(ideal->links);
@@ -325,7 +329,6 @@ Backend *ideal_backend_new(const JobIndex *job_index, const Classes *classes)
                             .links = g_new0(Demand *, owners * RESOURCE_KIND_COUNT),
                             .stale = g_new(uint32_t, classes->groups.count + 1)};
     for (uint32_t number = 0; number < classes->groups.count; number++) {
-        ideal->fluids[number].demands = g_ptr_array_new_with_free_func(g_free);
         ideal->fluids[number].comm =
             job_index_comm_of_group(job_index, classes->groups.first[number]);
     }

@@ -79,7 +79,7 @@ static void paint_ranks(const JobIndex *job_index, uint64_t *colours, bool discr
         const IndexedRank *rank = &job_index->ranks[index];
         uint64_t colour = hash_add(hash_add(rank->job, rank->program), discrete ? index
                                                                        : job_index->set.jittered
-                                                                           ? rank->fold_leader
+                                                                           ? rank->lockstep.leader
                                                                            : rank->slow);
         colour = hash_add(colour + rank->faults, (uint64_t)(rank->nic_share * 0x1p32));
         for (uint32_t i = 0; i < rank->membership_count; i++) {

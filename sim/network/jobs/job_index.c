@@ -4,6 +4,7 @@
 #include "core/numbering.h"
 #include "core/random.h"
 #include "network/jobs/bare_flow.h"
+#include "network/jobs/lockstep.h"
 #include "topology/fault_schedule.h"
 
 typedef struct {
@@ -347,45 +348,6 @@ static void find_contention(JobIndex *job_index)
     }
 }
 
-static double count_instances(const IndexedComm *comm)
-{
-    double instances = 0;
-    for (uint32_t spec = 0; spec < comm->specs->len; spec++) {
-        instances += g_array_index(comm->specs, CollectiveSpec, spec).instances;
-    }
-    return instances;
-}
-
-/* Under jitter only the busiest communicator of each job stays folded. */
-static void find_fold_leaders(JobIndex *job_index)
-{
-    for (uint32_t rank = 0; rank < job_index->rank_count; rank++) {
-        job_index->ranks[rank].fold_leader = rank;
-        job_index->ranks[rank].fold_size = 1;
-    }
-    for (uint32_t job = 0; job < job_index->set.job_count && job_index->set.jittered; job++) {
-        IndexedComm *busiest = NULL;
-        for (IndexedComm *comm = job_index->comms; comm < job_index->comms + job_index->comm_count;
-             comm++) {
-            if (comm->job == job && comm->foldable) {
-                busiest = busiest == NULL || count_instances(comm) > count_instances(busiest)
-                              ? comm
-                              : busiest;
-                comm->foldable = false;
-            }
-        }
-        for (uint32_t i = 0; busiest != NULL && i < busiest->source->group_count; i++) {
-            const uint32_t group = busiest->first_group + i;
-            busiest->foldable = true;
-            for (uint32_t at = 0; at < busiest->source->group_size; at++) {
-                IndexedRank *rank = &job_index->ranks[job_index_member(job_index, group, at)];
-                rank->fold_leader = job_index_member(job_index, group, 0);
-                rank->fold_size = busiest->source->group_size;
-            }
-        }
-    }
-}
-
 JobIndex *job_index_new(const JobSet *set, GError **error)
 {
     g_autoptr(JobIndex) job_index = g_new0(JobIndex, 1);
@@ -400,9 +362,10 @@ JobIndex *job_index_new(const JobSet *set, GError **error)
         find_specs(job_index, job);
     }
     find_memberships(job_index);
-    find_costs(job_index, !mark_faults(job_index) && set->slow_ranks.count == 0);
+    const bool even_ranks = !mark_faults(job_index) && set->slow_ranks.count == 0;
+    find_costs(job_index, even_ranks);
     find_contention(job_index);
-    find_fold_leaders(job_index);
+    lockstep_find(job_index, even_ranks);
     return g_steal_pointer(&job_index);
 }
 

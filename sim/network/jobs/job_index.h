@@ -36,6 +36,16 @@ typedef struct {
     uint32_t position;
 } Membership;
 
+#define NO_COMM UINT32_MAX
+
+/* The ranks that draw their jitter as one: see lockstep.h. */
+typedef struct {
+    uint32_t leader;       /* one of them, and the same for all */
+    uint32_t folded_ranks; /* in each folded group */
+    uint32_t groups;       /* of those */
+    uint32_t comm;         /* on which the groups meet; NO_COMM if nothing joins them */
+} Lockstep;
+
 typedef struct {
     uint32_t job;
     uint32_t program; /* in the job's trace */
@@ -44,9 +54,7 @@ typedef struct {
     bool slow;
     uint64_t faults;  /* 0, or a hash of the faults.events that name it */
     double nic_share; /* of its rate that its NIC has left after slowed and failed links */
-    /* Under jitter, the ranks of a folded group draw as one: the first of them, and how many. */
-    uint32_t fold_leader;
-    uint32_t fold_size;
+    Lockstep lockstep;
     uint32_t membership_count;
     Membership *memberships; /* by ascending communicator; only those with specs */
 } IndexedRank;
