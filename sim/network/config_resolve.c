@@ -53,16 +53,14 @@ SimTime network_reroute_ps(const NetworkConfig *config, const Topology *topology
                      : config->convergence_ps;
 }
 
-SimTime network_patience_ps(const NetworkConfig *config, const Topology *topology)
+bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps)
 {
-    if (config->retries == PARAM_AUTO) {
-        return CONNECTION_PATIENCE_PS;
+    if (config->retries != PARAM_AUTO) {
+        return timeouts <= (uint32_t)config->retries;
     }
-    const int32_t doublings = MIN(config->retries, BACKOFF_MAX);
-    const double timeouts = (config->retries - doublings + 2.0) * (1 << doublings) - 1;
-    const PathTimers timers =
-        path_timers(config, config->longest_round_trip_ps, topology->host_gbps);
-    return time_round(timeouts * (double)timers.timeout_ps);
+    const uint32_t doublings = MIN(timeouts, BACKOFF_MAX);
+    const int64_t waited = ((int64_t)(timeouts - doublings + 1) << doublings) - 1;
+    return !config->links_lose || waited * timeout_ps < CONNECTION_PATIENCE_PS;
 }
 
 bool network_config_scatters(const NetworkConfig *config)

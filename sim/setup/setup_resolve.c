@@ -270,8 +270,8 @@ static void note_idle_keys(Setup *setup)
          "fluids only estimate the timeouts after a link goes down, and no interval holds that "
          "error: check the time with fidelity=packet"},
         {on_fluids && no_packets && setup->network.loss_rate > 0,
-         "fluids make one draw of the timeouts that network.loss_rate causes, and draw too few "
-         "where a ring loses many packets: set fidelity=sampled"},
+         "fluids make one draw of the timeouts that network.loss_rate causes, and pay nothing for "
+         "what is sent again, so they are too quick where many packets are lost: set fidelity=sampled"},
         {blind && setup->network.loss_rate > 0,
          "network.loss_rate has no effect at fidelity analytic"},
         {no_packets && *plugins_digest() != '\0',

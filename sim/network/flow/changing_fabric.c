@@ -9,55 +9,53 @@
 /* States are kept for links that flap, but several of those have too many between them. */
 #define MOST_STATES 32
 
-/* The fabric with some links routed round, and some slowed. */
 typedef struct {
-    Topology *rerouted; /* NULL if none is down */
-    Topology view;
-    FlowTraffic *traffic;
-} FabricState;
+    FabricState state;
+    Topology *rerouted; /* NULL if no link is routed round */
+    GDestroyNotify free_traffic;
+} KeptState;
+
+/* All zero is a healthy one. */
+typedef struct {
+    double lost_share; /* of its rate, while it is up */
+    bool down;
+    bool routed_round;
+} PortState;
 
 struct ChangingFabric {
-    const JobIndex *job_index;
     const Topology *topology;
-    const FlowTraffic *healthy;
-    const FlowTraffic *present;
+    TrafficMaker maker;
     FaultCursor *links;
     FaultCursor *routes; /* follows `links` by reroute_ps */
     SimTime reroute_ps;
-    double *rates;      /* by port: of those that are up, and 1 for the others */
-    bool *routed_round; /* by port */
-    uint64_t state;     /* a hash of the two; 0 for the healthy fabric */
-    GHashTable *states;
-    GHashTable *old_states; /* which fluids may be on until they are rerouted; may be NULL */
+    PortState *ports;
+    uint64_t hash;      /* of their rates and routes; 0 for the healthy fabric */
+    GHashTable *states; /* KeptState, by that */
 };
 
-static void state_free(gpointer data)
+static void kept_state_free(gpointer data)
 {
-    FabricState *state = data;
-    flow_traffic_free(state->traffic);
-    g_free(state->view.ports);
-    g_clear_pointer(&state->rerouted, topology_free);
-    g_free(state);
+    KeptState *kept = data;
+    kept->free_traffic(kept->state.traffic);
+    g_free(kept->state.topology.ports);
+    g_clear_pointer(&kept->rerouted, topology_free);
+    g_free(kept);
 }
 
-ChangingFabric *changing_fabric_new(const JobIndex *job_index, const FlowTraffic *healthy)
+ChangingFabric *changing_fabric_new(const NetworkSpec *network, TrafficMaker maker)
 {
-    const Topology *topology = job_index->set.network.topology;
-    ChangingFabric *fabric = g_new(ChangingFabric, 1);
-    *fabric =
-        (ChangingFabric){.job_index = job_index,
-                         .topology = topology,
-                         .healthy = healthy,
-                         .present = healthy,
-                         .links = fault_cursor_new(topology->faults),
-                         .routes = fault_cursor_new(topology->faults),
-                         .reroute_ps = network_reroute_ps(job_index->set.network.config, topology),
-                         .rates = g_new(double, topology->port_count),
-                         .routed_round = g_new0(bool, topology->port_count),
-                         .states = keymap_new(state_free)};
-    for (uint32_t port = 0; port < topology->port_count; port++) {
-        fabric->rates[port] = 1;
+    const Topology *topology = network->topology;
+    if (!fault_schedule_changes_links(topology->faults)) {
+        return NULL;
     }
+    ChangingFabric *fabric = g_new(ChangingFabric, 1);
+    *fabric = (ChangingFabric){.topology = topology,
+                               .maker = maker,
+                               .links = fault_cursor_new(topology->faults),
+                               .routes = fault_cursor_new(topology->faults),
+                               .reroute_ps = network_reroute_ps(network->config, topology),
+                               .ports = g_new0(PortState, topology->port_count),
+                               .states = keymap_new(kept_state_free)};
     return fabric;
 }
 
@@ -65,10 +63,8 @@ void changing_fabric_free(ChangingFabric *fabric)
 {
     fault_cursor_free(fabric->links);
     fault_cursor_free(fabric->routes);
-    g_free(fabric->rates);
-    g_free(fabric->routed_round);
+    g_free(fabric->ports);
     g_hash_table_unref(fabric->states);
-    g_clear_pointer(&fabric->old_states, g_hash_table_unref);
     g_free(fabric);
 }
 
@@ -83,69 +79,90 @@ SimTime changing_fabric_next_ps(const ChangingFabric *fabric)
     return MIN(fault_cursor_next_ps(fabric->links), next_reroute_ps(fabric));
 }
 
-static uint64_t port_hash(const ChangingFabric *fabric, uint32_t port)
+static uint64_t port_hash(const PortState *port, uint32_t index)
 {
-    const uint64_t slowed = (uint64_t)((1 - fabric->rates[port]) * 0x1p52);
-    return slowed == 0 && !fabric->routed_round[port]
-               ? 0
-               : hash_add(2 * slowed + fabric->routed_round[port], port);
+    const uint64_t change = 2 * (uint64_t)(port->lost_share * 0x1p52) + port->routed_round;
+    return change == 0 ? 0 : hash_add(change, index);
 }
 
-static FabricState *state_new(const ChangingFabric *fabric)
-{
-    const uint32_t port_count = fabric->topology->port_count;
-    FabricState *state = g_new0(FabricState, 1);
-    if (memchr(fabric->routed_round, true, port_count) != NULL) {
-        state->rerouted = topology_rerouted(fabric->topology, fabric->routed_round);
-    }
-    state->view = state->rerouted != NULL ? *state->rerouted : *fabric->topology;
-    state->view.ports = g_memdup2(state->view.ports, port_count * sizeof(Port));
-    for (uint32_t port = 0; port < port_count; port++) {
-        state->view.ports[port].gbps *= fabric->rates[port];
-    }
-    state->traffic = flow_traffic_new(fabric->job_index, &state->view,
-                                      TRAFFIC_MAY_BE_CUT | TRAFFIC_BY_PORT, NULL);
-    return state;
-}
-
-bool changing_fabric_take(ChangingFabric *fabric, Fluids *fluids)
+void changing_fabric_take(ChangingFabric *fabric)
 {
     const bool of_routes = next_reroute_ps(fabric) < fault_cursor_next_ps(fabric->links);
     const GArray *changes = fault_cursor_take(of_routes ? fabric->routes : fabric->links);
-    const uint64_t before = fabric->state;
-    g_clear_pointer(&fabric->old_states, g_hash_table_unref);
     for (guint i = 0; i < changes->len; i++) {
         const FaultChange *change = &g_array_index(changes, FaultChange, i);
         if (change->is_rank) {
             continue;
         }
-        fabric->state -= port_hash(fabric, change->index);
+        PortState *port = &fabric->ports[change->index];
+        fabric->hash -= port_hash(port, change->index);
         if (of_routes) {
-            fabric->routed_round[change->index] = change->rate == 0;
+            port->routed_round = change->rate == 0;
         } else {
-            fabric->rates[change->index] = change->rate > 0 ? change->rate : 1;
-            fluids_scale_link(fluids, change->index, change->rate > 0);
+            port->down = change->rate == 0;
+            port->lost_share = port->down ? 0 : 1 - change->rate;
         }
-        fabric->state += port_hash(fabric, change->index);
+        fabric->hash += port_hash(port, change->index);
     }
-    const FabricState *state = keymap_get(fabric->states, fabric->state);
-    if (state == NULL && fabric->state != 0) {
-        if (g_hash_table_size(fabric->states) == MOST_STATES) {
-            fabric->old_states = fabric->states;
-            fabric->states = keymap_new(state_free);
-        }
-        state = keymap_put(fabric->states, fabric->state, state_new(fabric));
-    }
-    fabric->present = state == NULL ? fabric->healthy : state->traffic;
-    return fabric->state != before;
 }
 
-void changing_fabric_route(const ChangingFabric *fabric, uint32_t group, uint32_t spec,
-                           FluidSpec *fluid)
+void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps)
 {
-    const uint32_t routing = flow_traffic_routing(fabric->healthy, group, spec);
-    const bool cut = flow_traffic_loads(fabric->present, group, routing) == NULL;
-    const FlowTraffic *traffic = cut ? fabric->healthy : fabric->present;
-    fluid->loads = flow_traffic_loads(traffic, group, routing);
-    fluid->other_loads = flow_traffic_loads(traffic, group, routing + 1);
+    fault_cursor_free(fabric->links);
+    fault_cursor_free(fabric->routes);
+    fabric->links = fault_cursor_new(fabric->topology->faults);
+    fabric->routes = fault_cursor_new(fabric->topology->faults);
+    memset(fabric->ports, 0, fabric->topology->port_count * sizeof(PortState));
+    fabric->hash = 0;
+    while (changing_fabric_next_ps(fabric) < time_ps) {
+        changing_fabric_take(fabric);
+    }
+}
+
+static KeptState *kept_state_new(const ChangingFabric *fabric)
+{
+    const uint32_t port_count = fabric->topology->port_count;
+    g_autofree bool *routed_round = g_new(bool, port_count);
+    for (uint32_t port = 0; port < port_count; port++) {
+        routed_round[port] = fabric->ports[port].routed_round;
+    }
+    KeptState *kept = g_new0(KeptState, 1);
+    if (memchr(routed_round, true, port_count) != NULL) {
+        kept->rerouted = topology_rerouted(fabric->topology, routed_round);
+    }
+    Topology *topology = &kept->state.topology;
+    *topology = kept->rerouted != NULL ? *kept->rerouted : *fabric->topology;
+    topology->faults = NULL;
+    topology->ports = g_memdup2(topology->ports, port_count * sizeof(Port));
+    for (uint32_t port = 0; port < port_count; port++) {
+        topology->ports[port].gbps *= 1 - fabric->ports[port].lost_share;
+    }
+    kept->state.traffic = fabric->maker.make(fabric->maker.data, topology);
+    kept->free_traffic = fabric->maker.free;
+    return kept;
+}
+
+const FabricState *changing_fabric_state(ChangingFabric *fabric)
+{
+    if (fabric->hash == 0) {
+        return NULL;
+    }
+    const KeptState *kept = keymap_get(fabric->states, fabric->hash);
+    if (kept == NULL) {
+        if (g_hash_table_size(fabric->states) == MOST_STATES) {
+            g_hash_table_remove_all(fabric->states);
+        }
+        kept = keymap_put(fabric->states, fabric->hash, kept_state_new(fabric));
+    }
+    return &kept->state;
+}
+
+bool changing_fabric_blocks(const ChangingFabric *fabric, const LinkLoads *loads)
+{
+    for (const LinkLoad *load = loads->links; load < loads->links + loads->count; load++) {
+        if (load->link < fabric->topology->port_count && fabric->ports[load->link].down) {
+            return true;
+        }
+    }
+    return false;
 }

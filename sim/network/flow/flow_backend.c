@@ -1,10 +1,9 @@
 #include "network/flow/flow_backend.h"
 
 #include "network/config.h"
-#include "network/flow/changing_fabric.h"
+#include "network/flow/outages.h"
 #include "network/ideal/ideal_backend.h"
 #include "network/stats.h"
-#include "topology/fault_schedule.h"
 
 #include <math.h>
 
@@ -16,8 +15,6 @@ typedef struct {
     size_t operation;
     TimeFactors factors;
     SimTime timeouts_ps; /* that it will wait out, once its fluid has ended */
-    SimTime retry_ps;    /* when its connections next try, after the last outage */
-    SimTime silent_ps;   /* since when a dead link has held it, as of the last change */
 } ClassState;
 
 typedef struct {
@@ -27,10 +24,7 @@ typedef struct {
     Backend *local; /* for collectives inside a domain */
     Fluids *fluids;
     ClassState *states;
-    ChangingFabric *fabric;     /* NULL if no link changes */
-    SimTime patience_ps;        /* for which a connection tries */
-    SimTime no_stall_before_ps; /* no fluid has been held by a dead link since before then */
-    uint32_t sending_count;
+    Outages *outages;
     double *bytes_sent; /* by one group, as Symmetry.loads; unused where links change */
     double *busy_ps;    /* by link of the traffic */
     double bytes_asked;
@@ -71,95 +65,26 @@ static uint32_t group_of(const FlowBackend *flow, uint32_t group_class)
     return flow->backend.classes->groups.first[group_class];
 }
 
-static void reroute(FlowBackend *flow, SimTime now_ps)
+static void route(void *data, const FabricState *state, uint32_t group_class, FluidSpec *fluid)
 {
-    for (uint32_t number = 0; number < flow->backend.classes->groups.count; number++) {
-        if (flow->states[number].phase == CLASS_SENDING) {
-            FluidSpec fluid = {0};
-            changing_fabric_route(flow->fabric, group_of(flow, number), flow->states[number].spec,
-                                  &fluid);
-            fluids_reroute(flow->fluids, number, fluid.loads, fluid.other_loads, now_ps);
-        }
-    }
+    const FlowBackend *flow = data;
+    const FlowTraffic *healthy = flow->model->traffic;
+    const uint32_t group = group_of(flow, group_class);
+    const uint32_t routing = flow_traffic_routing(healthy, group, flow->states[group_class].spec);
+    const FlowTraffic *traffic =
+        state != NULL && flow_traffic_loads(state->traffic, group, routing) != NULL ? state->traffic
+                                                                                    : healthy;
+    fluid->loads = flow_traffic_loads(traffic, group, routing);
+    fluid->other_loads = flow_traffic_loads(traffic, group, routing + 1);
 }
 
-/* TIME_NEVER unless a dead link holds the class's fluid. */
-static SimTime silent_since_ps(const FlowBackend *flow, uint32_t group_class)
+static char *name_group(const void *data, uint32_t group_class)
 {
-    return flow->states[group_class].phase == CLASS_SENDING
-               ? fluids_stalled_since_ps(flow->fluids, group_class)
-               : TIME_NEVER;
-}
-
-/* Of the fluids that have just got a path again. */
-static void note_retries(FlowBackend *flow, SimTime now_ps)
-{
-    for (uint32_t number = 0; number < flow->backend.classes->groups.count; number++) {
-        ClassState *state = &flow->states[number];
-        if (state->silent_ps != TIME_NEVER && silent_since_ps(flow, number) == TIME_NEVER) {
-            const FluidSpec *fluid = &flow->model->operations[state->operation].fluid;
-            const double unsent_ps =
-                fluids_bytes_left(flow->fluids, number, now_ps) * fluid->least_ps / fluid->bytes;
-            state->retry_ps =
-                now_ps + timeout_after_outage_ps(&flow->model->job_index->set.network,
-                                                 now_ps - state->silent_ps, unsent_ps);
-        }
-    }
-}
-
-/* Fails if a fluid will have stood still by until_ps for longer than its connections try. */
-static bool check_patience(FlowBackend *flow, SimTime now_ps, SimTime until_ps, GError **error)
-{
-    if (until_ps - flow->no_stall_before_ps <= flow->patience_ps) {
-        return true;
-    }
-    flow->no_stall_before_ps = now_ps;
-    for (uint32_t number = 0; number < flow->backend.classes->groups.count; number++) {
-        const SimTime since_ps = silent_since_ps(flow, number);
-        if (since_ps != TIME_NEVER && until_ps - since_ps > flow->patience_ps) {
-            const JobIndex *job_index = flow->model->job_index;
-            const uint32_t rank = job_index_member(job_index, group_of(flow, number), 0);
-            return fail_run(error,
-                            "a connection of the group of rank %u ran out of retries %.6g s after "
-                            "a link went down under it at %.6g s: "
-                            "no working path was found in that time (see network.retries and "
-                            "network.convergence_us)",
-                            rank - job_index->jobs[job_index->ranks[rank].job].first_rank,
-                            time_to_s(flow->patience_ps), time_to_s(since_ps));
-        }
-        flow->no_stall_before_ps = MIN(flow->no_stall_before_ps, since_ps);
-    }
-    return true;
-}
-
-/* Makes all changes of links that come before the next timer. */
-static bool change_links(FlowBackend *flow, SimTime now_ps, GError **error)
-{
-    EventHeap *timers = flow->backend.timers;
-    for (;;) {
-        const SimTime change_ps = changing_fabric_next_ps(flow->fabric);
-        const SimTime timer_ps = event_heap_next_ps(timers);
-        if (!check_patience(flow, now_ps, MIN(change_ps, timer_ps), error)) {
-            return false;
-        }
-        const bool deadlocked = timer_ps == TIME_NEVER && flow->sending_count == 0;
-        if (change_ps > timer_ps || change_ps == TIME_NEVER || deadlocked) {
-            return true;
-        }
-        fluids_settle(flow->fluids, now_ps, timers);
-        if (event_heap_next_ps(timers) < change_ps) {
-            return true;
-        }
-        now_ps = change_ps;
-        for (uint32_t number = 0; number < flow->backend.classes->groups.count; number++) {
-            flow->states[number].silent_ps = silent_since_ps(flow, number);
-        }
-        if (changing_fabric_take(flow->fabric, flow->fluids)) {
-            reroute(flow, now_ps);
-        }
-        note_retries(flow, now_ps);
-        fluids_settle(flow->fluids, now_ps, timers);
-    }
+    const FlowBackend *flow = data;
+    const JobIndex *job_index = flow->model->job_index;
+    const uint32_t rank = job_index_member(job_index, group_of(flow, group_class), 0);
+    return g_strdup_printf("the group of rank %u",
+                           rank - job_index->jobs[job_index->ranks[rank].job].first_rank);
 }
 
 static bool advance(Backend *backend, SimTime now_ps, GError **error)
@@ -173,7 +98,7 @@ static bool advance(Backend *backend, SimTime now_ps, GError **error)
         return false;
     }
     fluids_settle_soon(flow->fluids, now_ps, backend->timers);
-    return flow->fabric == NULL || change_links(flow, now_ps, error);
+    return outages_advance(flow->outages, now_ps, TIME_NEVER, backend->timers, error);
 }
 
 static void add_busy(double *busy_ps, const LinkLoads *loads, double bytes)
@@ -191,7 +116,7 @@ static void count_delivery(FlowBackend *flow, uint32_t group_class)
     const FluidSpec *fluid = &model->operations[state->operation].fluid;
     const LinkLoads *loads = fluids_loads(flow->fluids, group_class);
     flow->bytes_delivered += fluid->bytes * flow->backend.classes->groups.size[group_class];
-    if (flow->fabric != NULL) {
+    if (model->fabric != NULL) {
         add_busy(flow->busy_ps, loads, fluid->bytes);
         return;
     }
@@ -209,11 +134,10 @@ static bool expire(Backend *backend, uint32_t group_class, SimTime now_ps)
         return flow->local->ops->expire(flow->local, group_class, now_ps);
     }
     if (state->phase == CLASS_SENDING) {
-        fluids_stop(flow->fluids, group_class, now_ps);
-        flow->sending_count--;
+        const SimTime retry_ps = outages_stop(flow->outages, group_class, now_ps);
+        const SimTime end_ps = MAX(now_ps + state->timeouts_ps, retry_ps);
         count_delivery(flow, group_class);
         state->phase = CLASS_RETRYING;
-        const SimTime end_ps = MAX(now_ps + state->timeouts_ps, state->retry_ps);
         if (end_ps > now_ps) {
             event_heap_set(backend->timers, group_class, end_ps);
             return false;
@@ -223,15 +147,11 @@ static bool expire(Backend *backend, uint32_t group_class, SimTime now_ps)
         state->phase = CLASS_LOCAL;
         return true;
     }
-    FluidSpec fluid = flow->model->operations[state->operation].fluid;
-    fluid.bytes *= state->factors.alone;
-    fluid.least_ps *= state->factors.alone;
-    fluid.extra_loss = state->factors.others / state->factors.alone - 1;
-    if (flow->fabric != NULL) {
-        changing_fabric_route(flow->fabric, group_of(flow, group_class), state->spec, &fluid);
-    }
-    fluids_start(flow->fluids, group_class, &fluid, now_ps);
-    flow->sending_count++;
+    FluidOperation operation = flow->model->operations[state->operation];
+    operation.fluid.bytes *= state->factors.alone;
+    operation.fluid.least_ps *= state->factors.alone;
+    operation.fluid.extra_loss = state->factors.others / state->factors.alone - 1;
+    outages_start(flow->outages, group_class, &operation, now_ps);
     state->phase = CLASS_SENDING;
     return false;
 }
@@ -240,7 +160,7 @@ static void collect(const FlowBackend *flow, const Timing *timing, NetworkStats 
 {
     const FlowModel *model = flow->model;
     const NetworkSpec *network = &model->job_index->set.network;
-    for (uint32_t group = 0; flow->fabric == NULL && group < model->job_index->group_count;
+    for (uint32_t group = 0; model->fabric == NULL && group < model->job_index->group_count;
          group++) {
         const uint32_t first =
             model->symmetry->first_loads[flow->backend.classes->groups.class_of[group]];
@@ -273,10 +193,6 @@ Timing *flow_replay(FlowModel *model, const Step *step, FlowCorrections correcti
     const Classes *classes = model->symmetry->classes;
     g_autoptr(Backend) local = ideal_backend_new(job_index, classes);
     g_autoptr(Fluids) fluids = fluids_new(model->symmetry->link_count);
-    g_autoptr(ChangingFabric) fabric =
-        fault_schedule_changes_links(job_index->set.network.topology->faults)
-            ? changing_fabric_new(job_index, model->traffic)
-            : NULL;
     g_autofree ClassState *states = g_new0(ClassState, classes->groups.count + 1);
     g_autofree double *bytes_sent = g_new0(double, model->symmetry->loads->len + 1);
     g_autofree double *busy_ps = g_new0(double, flow_traffic_link_count(model->traffic));
@@ -286,11 +202,12 @@ Timing *flow_replay(FlowModel *model, const Step *step, FlowCorrections correcti
                         .local = local,
                         .fluids = fluids,
                         .states = states,
-                        .fabric = fabric,
-                        .patience_ps = network_patience_ps(job_index->set.network.config,
-                                                           job_index->set.network.topology),
                         .bytes_sent = bytes_sent,
                         .busy_ps = busy_ps};
+    g_autoptr(Outages) outages =
+outages_new(job_index->set.network.config, model->fabric, fluids,
+                                            (FluidOwner){route, name_group, &flow});
+    flow.outages = outages;
     Timing *timing = step->replay(step, &flow.backend, outputs, error);
     if (timing != NULL && stats != NULL) {
         collect(&flow, timing, stats);

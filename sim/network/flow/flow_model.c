@@ -13,7 +13,7 @@ static void set_symmetry(FlowModel *model, Symmetry *symmetry)
 {
     const uint32_t class_count = symmetry->classes->groups.count;
     *model =
-        (FlowModel){model->job_index, model->traffic, symmetry, g_new(size_t, class_count + 1)};
+        (FlowModel){model->job_index, model->traffic, model->fabric, symmetry, g_new(size_t, class_count + 1)};
     for (uint32_t number = 0; number < class_count; number++) {
         model->first_operation[number] = model->operation_count;
         model->operation_count += spec_count(model, number);
@@ -28,6 +28,11 @@ static void clear_symmetry(FlowModel *model)
     g_free(model->operations);
 }
 
+static void *make_traffic(const void *job_index, const Topology *topology)
+{
+    return flow_traffic_new(job_index, topology, TRAFFIC_MAY_BE_CUT | TRAFFIC_BY_PORT, NULL);
+}
+
 FlowModel *flow_model_new(const JobIndex *job_index, GError **error)
 {
     const NetworkSpec *network = &job_index->set.network;
@@ -38,7 +43,8 @@ FlowModel *flow_model_new(const JobIndex *job_index, GError **error)
         return NULL;
     }
     FlowModel *model = g_new(FlowModel, 1);
-    *model = (FlowModel){job_index, traffic};
+    const TrafficMaker maker = {make_traffic, (GDestroyNotify)flow_traffic_free, job_index};
+    *model = (FlowModel){job_index, traffic, changing_fabric_new(network, maker)};
     set_symmetry(model, changes ? symmetry_new_discrete(job_index, traffic)
                                 : symmetry_new(job_index, traffic, network->config->loss_rate > 0));
     return model;
@@ -57,6 +63,7 @@ bool flow_model_part_groups(FlowModel *model)
 void flow_model_free(FlowModel *model)
 {
     flow_traffic_free(model->traffic);
+    g_clear_pointer(&model->fabric, changing_fabric_free);
     clear_symmetry(model);
     g_free(model);
 }

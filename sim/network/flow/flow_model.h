@@ -3,11 +3,13 @@
 #ifndef WEFT_NETWORK_FLOW_FLOW_MODEL_H
 #define WEFT_NETWORK_FLOW_FLOW_MODEL_H
 
+#include "network/flow/changing_fabric.h"
 #include "network/flow/symmetry.h"
 
 typedef struct {
     const JobIndex *job_index;
-    FlowTraffic *traffic;
+    FlowTraffic *traffic;   /* before any fault of faults.events */
+    ChangingFabric *fabric; /* with a FlowTraffic in each state; NULL if no link changes */
     Symmetry *symmetry;
     size_t *first_operation;    /* by class of groups */
     FluidOperation *operations; /* by class and spec; filled when first needed */

@@ -3,12 +3,12 @@
 #ifndef WEFT_NETWORK_FLOW_FLUID_NETWORK_H
 #define WEFT_NETWORK_FLOW_FLUID_NETWORK_H
 
-#include "network/flow/fluids.h"
-#include "network/spec.h"
+#include "network/flow/outages.h"
 
 typedef struct FluidNetwork FluidNetwork;
 
-FluidNetwork *fluid_network_new(uint32_t link_count);
+/* `fabric` and `owner` are as for outages_new, with handles for ids. */
+FluidNetwork *fluid_network_new(const NetworkSpec *spec, uint32_t link_count, ChangingFabric *fabric, FluidOwner owner);
 void fluid_network_free(FluidNetwork *network);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FluidNetwork, fluid_network_free)
 
@@ -18,8 +18,9 @@ uint32_t fluid_network_submit(FluidNetwork *network, const FluidOperation *opera
                               SimTime start_ps, uint64_t tag);
 
 /* Advances to the next end of an operation, which it appends to `completions`
- * (NetworkCompletion), or else to until_ps. With TIME_NEVER it returns when nothing is left. */
-void fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completions);
+ * (NetworkCompletion), or else to until_ps. With TIME_NEVER it returns when nothing is left. Fails
+ * if a connection runs out of retries. */
+bool fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completions, GError **error);
 
 SimTime fluid_network_now_ps(const FluidNetwork *network);
 double fluid_network_delivered_bytes(const FluidNetwork *network, uint32_t handle);

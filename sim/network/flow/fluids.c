@@ -15,14 +15,13 @@
 #define MANY_FLUIDS 16
 #define WAITING_SHARE 0.03
 
-enum { CACHE_LINE_BYTES = 64, FEW_USERS = 9 };
+enum { CACHE_LINE_BYTES = 64, FEW_USERS = 10 };
 
 /* Loads are shares of the link's full rate. Each start and stop of a fluid visits all its links, so
  * one with few users takes a single cache line. */
 typedef struct {
-    double excess;   /* what its users would take at their top rates, less its capacity */
+    double excess;   /* what its users would take at their top rates, less 1 */
     uint32_t *users; /* their ids: in `few_users` until they outgrow it */
-    float capacity;
     uint32_t user_count;
     uint32_t user_room;
     uint32_t few_users[FEW_USERS];
@@ -41,7 +40,6 @@ typedef struct {
     double rate;     /* negative until it has one */
     double progress; /* the rate at which its bytes dwindle: see FluidSpec.extra_loss */
     SimTime since_ps;
-    SimTime stalled_ps; /* the last time that it had a rate, or started */
     SimTime wait_ps;    /* for which its start or stop may stay unsolved */
     uint64_t visit;
     bool running;
@@ -86,7 +84,7 @@ Fluids *fluids_new(uint32_t link_count)
     fluids->settle_by_ps = TIME_NEVER;
     for (FluidLink *link = fluids->links; link < fluids->links + link_count; link++) {
         *link = (FluidLink){
-            .excess = -1, .users = link->few_users, .capacity = 1, .user_room = FEW_USERS};
+            .excess = -1, .users = link->few_users, .user_room = FEW_USERS};
     }
     return fluids;
 }
@@ -156,7 +154,6 @@ void fluids_start(Fluids *fluids, uint32_t id, const FluidSpec *spec, SimTime no
                      .top_rate = 1 / fmax(spec->least_ps / spec->bytes, loads->peak_ps_per_byte),
                      .rate = -1,
                      .since_ps = now_ps,
-                     .stalled_ps = now_ps,
                      .running = true,
                      .stale = fluid->stale};
     fluid->wait_ps = (SimTime)(WAITING_SHARE * spec->bytes / fluid->top_rate);
@@ -191,7 +188,7 @@ void fluids_stop(Fluids *fluids, uint32_t id, SimTime now_ps)
         if (link->excess > ROUNDING) {
             mark_users_stale(fluids, link);
         }
-        link->excess = link->user_count == 0 ? -link->capacity
+        link->excess = link->user_count == 0 ? -1
                                              : link->excess - fluid->top_rate * load->ps_per_byte;
     }
 }
@@ -201,46 +198,30 @@ const LinkLoads *fluids_loads(const Fluids *fluids, uint32_t id)
     return fluids->all[id].spec.loads;
 }
 
-SimTime fluids_stalled_since_ps(const Fluids *fluids, uint32_t id)
-{
-    const LinkLoads *loads = fluids->all[id].spec.loads;
-    for (uint32_t i = 0; i < loads->count; i++) {
-        if (fluids->links[loads->links[i].link].capacity == 0) {
-            return fluids->all[id].stalled_ps;
-        }
-    }
-    return TIME_NEVER;
-}
-
 double fluids_bytes_left(const Fluids *fluids, uint32_t id, SimTime now_ps)
 {
     const Fluid *fluid = &fluids->all[id];
     return fmax(0, fluid->spec.bytes - fluid->progress * (double)(now_ps - fluid->since_ps));
 }
 
-void fluids_reroute(Fluids *fluids, uint32_t id, const LinkLoads *loads,
-                    const LinkLoads *other_loads, SimTime now_ps)
+FluidSpec fluids_interrupt(Fluids *fluids, uint32_t id, SimTime now_ps)
 {
     FluidSpec rest = fluids->all[id].spec;
     const double left_bytes = fmax(1, fluids_bytes_left(fluids, id, now_ps));
     rest.least_ps *= left_bytes / rest.bytes;
     rest.bytes = left_bytes;
-    rest.loads = loads;
-    rest.other_loads = other_loads;
-    const SimTime since_ps = fluids->all[id].rate < 0 ? fluids->all[id].since_ps : now_ps;
-    const SimTime stalled_ps = fluids->all[id].rate > 0 ? now_ps : fluids->all[id].stalled_ps;
     fluids_stop(fluids, id, now_ps);
-    fluids_start(fluids, id, &rest, now_ps);
-    fluids->all[id].since_ps = since_ps;
-    fluids->all[id].stalled_ps = stalled_ps;
+    return rest;
 }
 
-void fluids_scale_link(Fluids *fluids, uint32_t link, double share)
+static void swap_routes(Fluids *fluids, uint32_t id, SimTime now_ps)
 {
-    FluidLink *scaled = &fluids->links[link];
-    scaled->excess += scaled->capacity - (float)share;
-    scaled->capacity = (float)share;
-    mark_users_stale(fluids, scaled);
+    const Fluid before = fluids->all[id];
+    FluidSpec rest = fluids_interrupt(fluids, id, now_ps);
+    rest.loads = before.spec.other_loads;
+    rest.other_loads = before.spec.loads;
+    fluids_start(fluids, id, &rest, now_ps);
+    fluids->all[id].since_ps = before.rate < 0 ? before.since_ps : now_ps;
 }
 
 static void join_component(Fluids *fluids, uint32_t id)
@@ -269,13 +250,13 @@ static uint32_t find_component(Fluids *fluids, uint32_t start)
         fluid->first = used;
         for (const LinkLoad *load = loads->links; load < loads->links + loads->count; load++) {
             const FluidLink *link = &fluids->links[load->link];
-            if (link->excess <= ROUNDING * link->capacity) {
+            if (link->excess <= ROUNDING) {
                 continue;
             }
             fluids->contested[used++] = *load;
             Filling *filling = &fluids->fillings[load->link];
             if (filling->visit != fluids->visit) {
-                *filling = (Filling){.spare = link->capacity, .visit = fluids->visit};
+                *filling = (Filling){.spare = 1, .visit = fluids->visit};
                 for (uint32_t i = 0; i < link->user_count; i++) {
                     join_component(fluids, link->users[i]);
                 }
@@ -328,7 +309,6 @@ static void freeze(Fluids *fluids, uint32_t id, double level, SimTime now_ps, Ev
         fluid->spec.least_ps *= left_bytes / fluid->spec.bytes;
         fluid->spec.bytes = left_bytes;
         fluid->since_ps = fluid->rate < 0 ? fluid->since_ps : now_ps;
-        fluid->stalled_ps = fluid->rate > 0 ? now_ps : fluid->stalled_ps;
         fluid->rate = rate;
         const double extra = fluid->spec.extra_loss;
         fluid->progress = rate > 0 ? rate / (1 + extra - extra * rate / fluid->top_rate) : 0;
@@ -401,7 +381,7 @@ static void choose_routes(Fluids *fluids, uint32_t id, SimTime now_ps)
                        overload(fluids, spec->loads, rate);
     add_demand(fluids, spec->loads, fluid->top_rate);
     if (moves) {
-        fluids_reroute(fluids, id, spec->other_loads, spec->loads, now_ps);
+        swap_routes(fluids, id, now_ps);
     }
 }
 

@@ -41,11 +41,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fluids, fluids_free)
 /* An id is any small number that no running fluid has. */
 void fluids_start(Fluids *fluids, uint32_t id, const FluidSpec *spec, SimTime now_ps);
 void fluids_stop(Fluids *fluids, uint32_t id, SimTime now_ps);
-/* Moves a running fluid to other links. */
-void fluids_reroute(Fluids *fluids, uint32_t id, const LinkLoads *loads,
-                    const LinkLoads *other_loads, SimTime now_ps);
-/* From now on the link has this share of its rate. */
-void fluids_scale_link(Fluids *fluids, uint32_t link, double share);
+/* Stops it, and returns what is left of it. Its timer stays as it was. */
+FluidSpec fluids_interrupt(Fluids *fluids, uint32_t id, SimTime now_ps);
 
 /* Finds the new rates, and sets the timer of each fluid whose end has moved, under its id. Call it
  * before time advances. */
@@ -58,8 +55,6 @@ void fluids_settle_soon(Fluids *fluids, SimTime now_ps, EventHeap *timers);
 
 /* The loads that it has now, or had when it stopped. */
 const LinkLoads *fluids_loads(const Fluids *fluids, uint32_t id);
-/* When it last moved, if one of its links is down; else TIME_NEVER. */
-SimTime fluids_stalled_since_ps(const Fluids *fluids, uint32_t id);
 double fluids_bytes_left(const Fluids *fluids, uint32_t id, SimTime now_ps);
 
 #endif

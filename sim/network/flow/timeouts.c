@@ -17,8 +17,9 @@ static int64_t unnoticed_packets(const TransferPlan *plan, const Transfer *trans
 TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
 {
     const NetworkConfig *config = network->config;
-    TimeoutRisk risk = {0};
-    for (guint i = 0; i < plan->transfers->len && config->loss_rate > 0; i++) {
+    TimeoutRisk risk = {.recovery.in_order =
+                            plan->dependencies->len > 0 || config->recovery == RECOVERY_GO_BACK_N};
+    for (guint i = 0; i < plan->transfers->len && config->links_lose; i++) {
         const Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
         if (transfer->path != PATH_FABRIC) {
             continue;
@@ -31,6 +32,7 @@ TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
         const double losses =
             path_loss *
             (double)unnoticed_packets(plan, transfer, config->mtu_bytes, timers.reorder_packets);
+        risk.recovery.timeout_ps = MAX(risk.recovery.timeout_ps, timers.timeout_ps);
         if (losses > 0) {
             risk.losses += losses;
             risk.path_loss += (path_loss - risk.path_loss) * losses / risk.losses;
@@ -50,20 +52,4 @@ double timeout_draw_ps(TimeoutRisk risk, Random *random)
         risk.losses *= risk.path_loss;
     }
     return wait_ps;
-}
-
-/* On a single path, the first packet after a short outage shows the receiver the gap. */
-SimTime timeout_after_outage_ps(const NetworkSpec *network, SimTime outage_ps, double unsent_ps)
-{
-    SimTime wait_ps = path_timers(network->config, 0, network->topology->host_gbps).timeout_ps;
-    SimTime retry_ps = wait_ps;
-    if ((double)outage_ps < fmin((double)wait_ps, unsent_ps) &&
-        !network_config_scatters(network->config)) {
-        return 0;
-    }
-    for (int doublings = 0; doublings < BACKOFF_MAX && retry_ps < outage_ps; doublings++) {
-        wait_ps *= 2;
-        retry_ps += wait_ps;
-    }
-    return retry_ps + ceil_div(MAX(0, outage_ps - retry_ps), wait_ps) * wait_ps - outage_ps;
 }

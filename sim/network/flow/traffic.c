@@ -41,6 +41,7 @@ struct FlowTraffic {
     const JobIndex *job_index;
     Router *router;
     bool may_be_cut;
+    bool cut;
     Patterns *patterns; /* by communicator */
     GroupTraffic *groups;
     GHashTable *offsets_ps; /* double, by cost: see closed_form_offset_ps */
@@ -192,6 +193,7 @@ static void load_set(FlowTraffic *traffic, const GroupSet *set, uint32_t number)
         }
         g_autoptr(TransferPlan) plan = job_index_plan(traffic->job_index, group, set->spec);
         if (traffic->may_be_cut && !router_check(traffic->router, plan, NULL)) {
+            traffic->cut = true;
             continue;
         }
         g_autofree SimTime *latencies_ps = list_latencies_ps(traffic, plan);
@@ -257,6 +259,11 @@ void flow_traffic_free(FlowTraffic *traffic)
     g_free(traffic->groups);
     g_hash_table_unref(traffic->offsets_ps);
     g_free(traffic);
+}
+
+bool flow_traffic_is_cut(const FlowTraffic *traffic)
+{
+    return traffic->cut;
 }
 
 uint32_t flow_traffic_link_count(const FlowTraffic *traffic)

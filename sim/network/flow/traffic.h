@@ -22,6 +22,8 @@ FlowTraffic *flow_traffic_new(const JobIndex *job_index, const Topology *topolog
 void flow_traffic_free(FlowTraffic *traffic);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowTraffic, flow_traffic_free)
 
+/* Whether some group lacks a route. */
+bool flow_traffic_is_cut(const FlowTraffic *traffic);
 uint32_t flow_traffic_link_count(const FlowTraffic *traffic);
 uint32_t flow_traffic_link_of_port(const FlowTraffic *traffic, uint32_t port);
 uint32_t flow_traffic_routing_count(const FlowTraffic *traffic, uint32_t group);

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const FlowModel *model;
+    FlowTraffic *traffic;
     const GArray *log;
     bool *region; /* by group */
     bool cuts_target;
@@ -114,14 +115,14 @@ static double region_packets(const Cutter *cutter, Window window)
 
 static const LinkLoads *loads_of(const Cutter *cutter, uint32_t group, uint32_t spec)
 {
-    const FlowTraffic *traffic = cutter->model->traffic;
+    const FlowTraffic *traffic = cutter->traffic;
     return flow_traffic_loads(traffic, group, flow_traffic_routing(traffic, group, spec));
 }
 
 /* By link: for how long it sends in the window. The caller frees them. */
 static double *find_busy_ps(const Cutter *cutter, const GArray *instances, Window window)
 {
-    double *busy_ps = g_new0(double, flow_traffic_link_count(cutter->model->traffic));
+    double *busy_ps = g_new0(double, flow_traffic_link_count(cutter->traffic));
     for (guint i = 0; i < instances->len; i++) {
         const Instance *instance = &g_array_index(instances, Instance, i);
         const LinkLoads *loads = loads_of(cutter, instance->group, instance->spec);
@@ -254,9 +255,9 @@ static gint by_batch(gconstpointer one, gconstpointer other)
                               : (a->domain > b->domain) - (a->domain < b->domain);
 }
 
-static ProbeOperation cut_operation(FlowModel *model, const Instance *instance, double share)
+static ProbeOperation cut_operation(const Cutter *cutter, const Instance *instance, double share)
 {
-    TransferPlan *plan = job_index_plan(model->job_index, instance->group, instance->spec);
+    TransferPlan *plan = job_index_plan(cutter->model->job_index, instance->group, instance->spec);
     for (guint i = 0; i < plan->transfers->len && share < 1; i++) {
         Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
         transfer->bytes = MAX(1, llround((double)transfer->bytes * share));
@@ -266,12 +267,12 @@ static ProbeOperation cut_operation(FlowModel *model, const Instance *instance, 
                             .spec = instance->spec,
                             .share = share,
                             .plan = plan,
-                            .fluid = flow_traffic_operation(model->traffic, instance->group,
+                            .fluid = flow_traffic_operation(cutter->traffic, instance->group,
                                                             instance->spec, plan, share),
                             .next = NO_OPERATION};
 }
 
-static Probe *cut(const Cutter *cutter, FlowModel *model, Window window, SimTime warm_ps,
+static Probe *cut(const Cutter *cutter, Window window, SimTime warm_ps,
                   double scale)
 {
     g_autoptr(GArray) instances = list_instances(cutter, window, true);
@@ -286,7 +287,7 @@ static Probe *cut(const Cutter *cutter, FlowModel *model, Window window, SimTime
         ProbeBatch batch = {.first = first, .rest_ps = start_ps - window.start_ps};
         for (; end < instances->len && by_batch(&all[first], &all[end]) == 0; end++) {
             const double share = share_inside(&all[end], window);
-            ProbeOperation operation = cut_operation(model, &all[end], share * scale);
+            ProbeOperation operation = cut_operation(cutter, &all[end], share * scale);
             operation.batch = probe->batches->len;
             operation.outlasts = cutter->cuts_target && all[end].time.end_ps >= window.end_ps;
 
@@ -329,18 +330,18 @@ static double longest_software_ps(const TransferPlan *plan)
     return (double)longest_ps;
 }
 
-Probe *probe_new(FlowModel *model, const GArray *log, uint32_t target, ProbeLimits limits,
+Probe *probe_new(const FlowModel *model, FlowTraffic *traffic, const GArray *log, uint32_t target, ProbeLimits limits,
                  Random *random)
 {
     const JobIndex *job_index = model->job_index;
     const OperationRecord *record = &g_array_index(log, OperationRecord, target);
     g_autofree bool *region = g_new0(bool, job_index->group_count);
-    Cutter cutter = {model, log, region};
+    Cutter cutter = {model, traffic, log, region};
     const uint32_t group = random_member(classes_of(&cutter), record->group_class, random);
     const Instance instance = {time_of(&cutter, record), group, record->spec,
                                job_index->groups[group].comm, 0};
     g_autoptr(TransferPlan) plan = job_index_plan(job_index, group, record->spec);
-    const double round_trip_ps = 2 * (double)flow_traffic_latency_ps(model->traffic, plan);
+    const double round_trip_ps = 2 * (double)flow_traffic_latency_ps(traffic, plan);
 
     find_region(&cutter, &instance, instance.time, fmin(limits.packets, limits.most_packets));
     Window window = whole_batch(&cutter, &instance);
@@ -352,7 +353,7 @@ Probe *probe_new(FlowModel *model, const GArray *log, uint32_t target, ProbeLimi
     if (packets <= fmin(2 * wanted, limits.most_packets)) {
         const SimTime warm_ps =
             add_earlier(&cutter, target, fmin(2 * limits.packets, limits.most_packets), &window);
-        return cut(&cutter, model, window, warm_ps, 1);
+        return cut(&cutter, window, warm_ps, 1);
     }
     const double allowed = fmin(wanted, limits.most_packets / (1 + SHORTER_SHARE));
     while (packets > allowed) {
@@ -364,8 +365,8 @@ Probe *probe_new(FlowModel *model, const GArray *log, uint32_t target, ProbeLimi
         packets = region_packets(&cutter, window);
     }
     cutter.cuts_target = true;
-    Probe *probe = cut(&cutter, model, window, window.start_ps, 1);
-    probe->shorter = cut(&cutter, model, window, window.start_ps, SHORTER_SHARE);
+    Probe *probe = cut(&cutter, window, window.start_ps, 1);
+    probe->shorter = cut(&cutter, window, window.start_ps, SHORTER_SHARE);
     return probe;
 }
 

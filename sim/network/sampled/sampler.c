@@ -112,12 +112,9 @@ Sampler *sampler_new(const Step *step, double packet_budget, double packet_cap, 
         return NULL;
     }
     sampler->fluids = fluids_new(flow_traffic_link_count(sampler->model->traffic));
-    NetworkSpec spec = set->network;
-    sampler->healthy = *spec.topology;
+    sampler->healthy = *set->network.topology;
     sampler->healthy.faults = NULL;
-    spec.topology = &sampler->healthy;
-    sampler->packets = network_new(&spec, error);
-    return sampler->packets == NULL ? NULL : g_steal_pointer(&sampler);
+    return g_steal_pointer(&sampler);
 }
 
 void sampler_free(Sampler *sampler)
@@ -126,7 +123,7 @@ void sampler_free(Sampler *sampler)
         g_array_unref(sampler->strata[i].probes);
         g_clear_pointer(&sampler->strata[i].stats, network_stats_free);
     }
-    g_clear_pointer(&sampler->packets, network_free);
+    g_clear_pointer(&sampler->healthy_packets, network_free);
     g_clear_pointer(&sampler->fluids, fluids_free);
     g_clear_pointer(&sampler->correction, correction_free);
     g_clear_pointer(&sampler->model, flow_model_free);
@@ -165,12 +162,12 @@ static bool run_both(Sampler *sampler, Stratum *stratum, const Probe *probe, Pro
 
 /* A probe is sized by its bytes, so one of many short packets may have to be cut again, from the
  * same place. */
-static Probe *cut_within_cap(const Sampler *sampler, uint32_t target, ProbeLimits limits,
+static Probe *cut_within_cap(const Sampler *sampler, FlowTraffic *traffic, uint32_t target, ProbeLimits limits,
                              Random *random)
 {
     const double left = sampler->packet_cap - sampler->packet_count;
     for (const Random first_draw = *random;; *random = first_draw) {
-        g_autoptr(Probe) probe = probe_new(sampler->model, sampler->log, target, limits, random);
+        g_autoptr(Probe) probe = probe_new(sampler->model, traffic, sampler->log, target, limits, random);
         const double packets =
             packet_count_of_probe(probe, sampler->step->job_index->set.mtu_bytes);
         if (packets <= left) {
@@ -225,13 +222,44 @@ static uint32_t next_target(const Sampler *sampler, Stratum *stratum)
     return slowest_unprobed_peer(sampler, stratum->sensitivity.operations[point]);
 }
 
+/* The routes and rates that the target met half way. NULL for those of the start, which also stand
+ * in for a fabric that is cut. */
+static const FabricState *state_at(const Sampler *sampler, uint32_t target)
+{
+    ChangingFabric *fabric = sampler->model->fabric;
+    const OperationRecord *record = &g_array_index(sampler->log, OperationRecord, target);
+    if (fabric == NULL) {
+        return NULL;
+    }
+    changing_fabric_seek(fabric, record->start_ps + (record->end_ps - record->start_ps) / 2);
+    const FabricState *state = changing_fabric_state(fabric);
+    return state == NULL || flow_traffic_is_cut(state->traffic) ? NULL : state;
+}
+
+static Network *network_on(const Sampler *sampler, const Topology *topology, GError **error)
+{
+    NetworkSpec spec = sampler->step->job_index->set.network;
+    spec.topology = topology;
+    return network_new(&spec, error);
+}
+
 bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GError **error)
 {
     const uint32_t target = next_target(sampler, stratum);
-    g_autoptr(Probe) probe = cut_within_cap(sampler, target, limits, &stratum->random);
+    const FabricState *state = state_at(sampler, target);
+    FlowTraffic *traffic = state != NULL ? state->traffic : sampler->model->traffic;
+    g_autoptr(Probe) probe = cut_within_cap(sampler, traffic, target, limits, &stratum->random);
     if (probe == NULL) {
         stratum->unaffordable = true;
         return true;
+    }
+    g_autoptr(Network) faulty = state != NULL ? network_on(sampler, &state->topology, error) : NULL;
+    if (state == NULL && sampler->healthy_packets == NULL) {
+        sampler->healthy_packets = network_on(sampler, &sampler->healthy, error);
+    }
+    sampler->packets = state != NULL ? faulty : sampler->healthy_packets;
+    if (sampler->packets == NULL) {
+        return false;
     }
     g_auto(ProbeTimes) times = {0};
     g_auto(ProbeTimes) shorter = {0};

@@ -78,10 +78,6 @@ static void note_idle_faults(const Setup *setup)
         g_ptr_array_add(setup->notes,
                         g_strdup("bare flows have no GPUs, so faults.events on ranks do not act"));
     }
-    if (setup_has_fluid_flows(setup) && setup->network.loss_rate > 0) {
-        g_ptr_array_add(setup->notes,
-                        g_strdup("fluids lose nothing, so network.loss_rate does not act"));
-    }
 }
 
 static void warn_of_unsteady_load(const Flows *flows, FlowsResult *result)

@@ -1,5 +1,6 @@
 /* Each flow is a fluid on the links of its routes, after the delay of its first packet. Adaptive
- * routes are balanced once, for all expected flows at their senders' full rates. */
+ * routes are balanced once, for all expected flows at their senders' full rates, and again
+ * for each state that faults.events leaves the fabric in. */
 #include "network/flow/fluid_network.h"
 #include "network/flow/router.h"
 #include "network/limits.h"
@@ -9,6 +10,7 @@
 
 typedef struct {
     LinkLoads *loads; /* NULL if the place is free */
+    TransferPlan *plan; /* only where links change */
     uint64_t tag;
     int64_t bytes;
     int64_t packets;
@@ -17,7 +19,9 @@ typedef struct {
 
 typedef struct {
     NetworkSpec spec;
-    Router *router;
+    TransferPlan *expected;
+    Router *router; /* of the fabric before any fault of faults.events */
+    ChangingFabric *fabric; /* with a Router in each state; NULL if no link changes */
     FluidNetwork *network;
     GArray *fluids;     /* Fluid, by handle */
     GArray *handles;    /* uint32_t: that of the fluid with each tag of the network */
@@ -28,45 +32,94 @@ typedef struct {
     double bytes_asked;
 } FluidFlows;
 
-static void *create(const NetworkSpec *spec, const TransferPlan *expected, bool certain,
-                    GError **error)
+static Fluid *fluid_at(const FluidFlows *flows, uint32_t handle)
 {
-    if (spec->topology->faults != NULL || spec->config->series_ps > 0) {
-        weft_set_error(
-            error, WEFT_ERROR_INPUT, "%s of bare flows need packets: remove fidelity=flow",
-            spec->topology->faults != NULL ? "faults.events" : "queues and rates over time");
-        return NULL;
+    return &g_array_index(flows->fluids, Fluid, handle);
+}
+
+static void fluid_clear(gpointer data)
+{
+    Fluid *fluid = data;
+    g_clear_pointer(&fluid->loads, g_free);
+    g_clear_pointer(&fluid->plan, transfer_plan_free);
+}
+
+/* Those of the transfers that have a route. */
+static TransferPlan *routable_copy(const TransferPlan *plan, const Topology *topology)
+{
+    TransferPlan *copy = transfer_plan_new();
+    for (guint i = 0; i < plan->transfers->len; i++) {
+        const Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
+        if (route_exists(topology, transfer->source, transfer->destination)) {
+            transfer_plan_add(copy, transfer);
+        }
     }
-    Router *router = router_new(spec);
-    if (!certain) {
-        router_merge_ports(router); /* with nothing offered, every port stays a link of its own */
-    }
-    g_autofree double *sent = g_new0(double, spec->topology->host_count);
-    double most = 0;
+    return copy;
+}
+
+/* Every port is a link of its own. */
+static void *balanced_router(const void *data, const Topology *topology)
+{
+    const FluidFlows *flows = data;
+    NetworkSpec spec = flows->spec;
+    spec.topology = topology;
+    g_autoptr(TransferPlan) expected = routable_copy(flows->expected, topology);
+    g_autofree double *sent = g_new0(double, topology->host_count);
+    double most = 1;
     for (guint i = 0; i < expected->transfers->len; i++) {
         const Transfer *transfer = &g_array_index(expected->transfers, Transfer, i);
         most = fmax(most, sent[transfer->source] += (double)transfer->bytes);
     }
+    Router *router = router_new(&spec);
     router_offer(router, expected,
-                 most / network_payload_bytes_per_s(spec->config, spec->topology) * PS_PER_S);
+                 most / network_payload_bytes_per_s(spec.config, topology) * PS_PER_S);
     router_balance(router);
-    if (certain) {
-        router_merge_ports(router);
-    }
-    FluidFlows *flows = g_new(FluidFlows, 1);
-    *flows = (FluidFlows){.spec = *spec,
-                          .router = router,
-                          .network = fluid_network_new(router_link_count(router)),
-                          .fluids = g_array_new(FALSE, TRUE, sizeof(Fluid)),
-                          .handles = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-                          .spare_tags = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                          .busy_ps = g_new0(double, router_link_count(router))};
-    return flows;
+    return router;
 }
 
-static Fluid *fluid_at(const FluidFlows *flows, uint32_t handle)
+static void route(void *data, const FabricState *state, uint32_t handle, FluidSpec *spec)
 {
-    return &g_array_index(flows->fluids, Fluid, handle);
+    const FluidFlows *flows = data;
+    Fluid *fluid = fluid_at(flows, handle);
+    const bool has_route = state != NULL && router_check(state->traffic, fluid->plan, NULL);
+    g_free(fluid->loads);
+    fluid->loads = router_loads(has_route ? state->traffic : flows->router, 0, fluid->plan);
+    spec->loads = fluid->loads;
+    spec->least_ps = spec->bytes * fluid->loads->peak_ps_per_byte;
+}
+
+static char *name_flow(const void *data, uint32_t handle)
+{
+    const Transfer *first = &g_array_index(fluid_at(data, handle)->plan->transfers, Transfer, 0);
+    return g_strdup_printf("the flow from host %u to host %u", first->source, first->destination);
+}
+
+static void *create(const NetworkSpec *spec, const TransferPlan *expected, bool certain,
+                    GError **error)
+{
+    if (spec->config->series_ps > 0) {
+        weft_set_error(error, WEFT_ERROR_INPUT,
+                       "queues and rates over time of bare flows need packets: remove fidelity=flow");
+        return NULL;
+    }
+    FluidFlows *flows = g_new(FluidFlows, 1);
+    const TrafficMaker maker = {balanced_router, (GDestroyNotify)router_free, flows};
+    *flows = (FluidFlows){.spec = *spec,
+                          .expected = routable_copy(expected, spec->topology),
+                          .fabric = changing_fabric_new(spec, maker),
+                          .fluids = g_array_new(FALSE, TRUE, sizeof(Fluid)),
+                          .handles = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+                          .spare_tags = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    g_array_set_clear_func(flows->fluids, fluid_clear);
+    flows->router = balanced_router(flows, spec->topology);
+    if (certain && flows->fabric == NULL) {
+        router_merge_ports(flows->router);
+    }
+    const uint32_t link_count = router_link_count(flows->router);
+    flows->network =
+        fluid_network_new(spec, link_count, flows->fabric, (FluidOwner){route, name_flow, flows});
+    flows->busy_ps = g_new0(double, link_count);
+    return flows;
 }
 
 static void destroy(void *network)
@@ -74,9 +127,8 @@ static void destroy(void *network)
     FluidFlows *flows = network;
     fluid_network_free(flows->network);
     router_free(flows->router);
-    for (guint i = 0; i < flows->fluids->len; i++) {
-        g_free(fluid_at(flows, i)->loads);
-    }
+    g_clear_pointer(&flows->fabric, changing_fabric_free);
+    transfer_plan_free(flows->expected);
     g_array_unref(flows->fluids);
     g_array_unref(flows->handles);
     g_array_unref(flows->spare_tags);
@@ -103,8 +155,10 @@ static bool submit(void *network, const TransferPlan *plan, SimTime start_ps, ui
     if (!router_check(flows->router, plan, error)) {
         return false;
     }
-    Fluid fluid = {router_loads(flows->router, 0, plan), tag, transfer_plan_fabric_bytes(plan), 0,
-                   0};
+    Fluid fluid = {.loads = router_loads(flows->router, 0, plan),
+                   .plan = flows->fabric == NULL ? NULL : routable_copy(plan, flows->spec.topology),
+                   .tag = tag,
+                   .bytes = transfer_plan_fabric_bytes(plan)};
     fluid.packets = ceil_div(fluid.bytes, config->mtu_bytes);
     fluid.fluid_bytes = (double)(fluid.bytes + fluid.packets * config->header_bytes) *
                         (double)config->mtu_bytes / (double)network_wire_bytes(config);
@@ -119,7 +173,8 @@ static bool submit(void *network, const TransferPlan *plan, SimTime start_ps, ui
                   .least_ps = fluid.fluid_bytes * fluid.loads->peak_ps_per_byte,
                   .weight = plan->transfers->len,
                   .traffic_class = CLAMP(plan->priority, 0, config->traffic_classes - 1)},
-        .delay_ps = fmax(0, (double)network_flow_time_ps(config, &path, first_bytes) - first_ps)};
+        .delay_ps = fmax(0, (double)network_flow_time_ps(config, &path, first_bytes) - first_ps),
+.risk = timeout_risk(&flows->spec, plan)};
     const uint32_t own_tag = take_tag(flows);
     *handle = fluid_network_submit(flows->network, &operation, start_ps, own_tag);
     g_array_index(flows->handles, uint32_t, own_tag) = *handle;
@@ -136,11 +191,13 @@ static void add_busy_time(const Fluid *fluid, double fluid_bytes, double *busy_p
     }
 }
 
-static bool run(void *network, SimTime until_ps, GArray *completions, G_GNUC_UNUSED GError **error)
+static bool run(void *network, SimTime until_ps, GArray *completions, GError **error)
 {
     FluidFlows *flows = network;
     const guint first = completions->len;
-    fluid_network_run(flows->network, until_ps, completions);
+    if (!fluid_network_run(flows->network, until_ps, completions, error)) {
+        return false;
+    }
     for (guint i = first; i < completions->len; i++) {
         NetworkCompletion *completion = &g_array_index(completions, NetworkCompletion, i);
         const uint32_t own_tag = (uint32_t)completion->tag;
@@ -150,7 +207,7 @@ static bool run(void *network, SimTime until_ps, GArray *completions, G_GNUC_UNU
         add_busy_time(fluid, fluid->fluid_bytes, flows->busy_ps);
         flows->bytes += (double)fluid->bytes;
         flows->packets += fluid->packets;
-        g_clear_pointer(&fluid->loads, g_free);
+        fluid_clear(fluid);
     }
     return true;
 }

@@ -22,13 +22,13 @@ static FluidOperation crossing(GPtrArray *owner, uint32_t links, double bytes)
 
 static void assert_ends(const FluidOperation *operations, const double *ends_ps, uint32_t count)
 {
-    g_autoptr(FluidNetwork) network = fluid_network_new(LINKS);
+    g_autoptr(FluidNetwork) network = fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
     g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(NetworkCompletion));
     for (uint32_t i = 0; i < count; i++) {
         fluid_network_submit(network, &operations[i], 0, i);
     }
     for (uint32_t i = 0; i < count; i++) {
-        fluid_network_run(network, TIME_NEVER, ended);
+        fluid_network_run(network, TIME_NEVER, ended, NULL);
         const NetworkCompletion *done = &g_array_index(ended, NetworkCompletion, i);
         assert_near((double)done->end_ps, ends_ps[done->tag], 1e-5);
     }
@@ -123,7 +123,7 @@ static void test_random_shares_are_max_min(void)
     Random random = random_stream(1, "fluids", 0);
     for (int round = 0; round < 200; round++) {
         g_autoptr(GPtrArray) loads = g_ptr_array_new_with_free_func(g_free);
-        g_autoptr(FluidNetwork) network = fluid_network_new(LINKS);
+        g_autoptr(FluidNetwork) network = fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
         uint32_t links[FLUIDS];
         uint32_t handles[FLUIDS];
         for (uint32_t i = 0; i < FLUIDS; i++) {
@@ -135,7 +135,7 @@ static void test_random_shares_are_max_min(void)
         double rates[FLUIDS];
         double sums[LINKS] = {0};
         double fastest[LINKS] = {0};
-        fluid_network_run(network, 100000000, NULL);
+        fluid_network_run(network, 100000000, NULL, NULL);
         for (uint32_t i = 0; i < FLUIDS; i++) {
             rates[i] = fluid_network_delivered_bytes(network, handles[i]) / 1e8;
             for (uint32_t link = 0; link < LINKS; link++) {

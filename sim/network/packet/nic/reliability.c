@@ -199,17 +199,6 @@ static SimTime deadline_ps(const AckState *acks, const QueuePair *pair)
     return acks->progress_ps + (pair->timeout_ps << MIN(acks->timeouts, BACKOFF_MAX));
 }
 
-static bool has_retries_left(const NetworkConfig *config, const AckState *acks,
-                             const QueuePair *pair)
-{
-    if (config->retries != PARAM_AUTO) {
-        return acks->timeouts <= (uint32_t)config->retries;
-    }
-    const uint32_t doublings = MIN(acks->timeouts, BACKOFF_MAX);
-    const int64_t waited = ((int64_t)(acks->timeouts - doublings + 1) << doublings) - 1;
-    return !config->links_lose || waited * pair->timeout_ps < CONNECTION_PATIENCE_PS;
-}
-
 static void time_out(Partition *partition, uint32_t flow, SimTime now_ps)
 {
     const Network *network = partition->network;
@@ -217,7 +206,7 @@ static void time_out(Partition *partition, uint32_t flow, SimTime now_ps)
     AckState *acks = &network->flows.ack_states[flow];
     partition->worker->counters.timeouts++;
     acks->timeouts++;
-    if (!has_retries_left(&network->config, acks, pair) && partition->worker->given_up == NONE) {
+    if (!network_has_retries_left(&network->config, acks->timeouts, pair->timeout_ps) && partition->worker->given_up == NONE) {
         partition->worker->given_up = flow;
     }
     /* Where a link may be down, go-back-N sends everything again only once the receiver answers. */
