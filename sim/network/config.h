@@ -132,7 +132,8 @@ SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topo
 /* How long after a link has gone down traffic avoids it. */
 SimTime network_reroute_ps(const NetworkConfig *config, const Topology *topology);
 
-/* Whether a connection goes on after so many timeouts in a row, of which the first took timeout_ps. */
+/* Whether a connection goes on after so many timeouts in a row, of which the first took timeout_ps.
+ */
 bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps);
 
 FlowSpread network_config_spread(const NetworkConfig *config);

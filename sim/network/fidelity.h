@@ -9,6 +9,7 @@
 /* Means over the steps. */
 typedef struct {
     SimTime step_ps;
+    SimTime end_ps;                       /* of its last step */
     double compute_ps;                    /* the mean over the ranks */
     SimTime critical_ps[DIMENSION_COUNT]; /* communication on the path to the last rank's end */
     uint32_t last_operation; /* on that path, in the first step: see OperationRecord.previous */

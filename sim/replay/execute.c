@@ -33,9 +33,13 @@ static void build_timeline(Timelines *all, uint32_t class, StreamState *streams,
         const Routine *routine =
             &compiled->routines[compiled->first_routine[rank->job] + program->streams[index]];
         const uint32_t id = all->classes->groups.count + (uint32_t)(streams - all->streams) + index;
-        streams[index] = (StreamState){
-            .timeline = timeline, .id = id, .index = index, .callers = g_new(Frame, routine->depth),
-            .jitter = {hash_add(hash_add(all->replay->network.seed, index), job_index->ranks[rank->lockstep.leader].gpu)}};
+        streams[index] =
+            (StreamState){.timeline = timeline,
+                          .id = id,
+                          .index = index,
+                          .callers = g_new(Frame, routine->depth),
+                          .jitter = {hash_add(hash_add(all->replay->network.seed, index),
+                                              job_index->ranks[rank->lockstep.leader].gpu)}};
         if (rank->faults != 0) {
             streams[index].speed = gpu_speed_new(job_index->set.network.topology->faults, number);
         }
@@ -43,8 +47,10 @@ static void build_timeline(Timelines *all, uint32_t class, StreamState *streams,
     const bool as_before = class > 0 &&
                            timeline[-1].lockstep.folded_ranks == rank->lockstep.folded_ranks &&
                            timeline[-1].lockstep.groups == rank->lockstep.groups;
-    timeline->slowest_rank = as_before ? timeline[-1].slowest_rank : largest_draw(rank->lockstep.folded_ranks);
-    timeline->slowest_group = as_before ? timeline[-1].slowest_group : largest_draw(rank->lockstep.groups);
+    timeline->slowest_rank =
+        as_before ? timeline[-1].slowest_rank : largest_draw(rank->lockstep.folded_ranks);
+    timeline->slowest_group =
+        as_before ? timeline[-1].slowest_group : largest_draw(rank->lockstep.groups);
 }
 
 static void timelines_init(Timelines *all, const Execution *execution)
@@ -165,9 +171,9 @@ static void sum_up(Timelines *all)
             (double)timeline->busy_ps * all->classes->ranks.size[number] /
             all->job_index->set.jobs[timeline->job].trace->rank_count;
     }
-    const int32_t steps = all->replay->config->steps;
     for (uint32_t job = 0; job < all->replay->job_count; job++) {
         JobTiming *timing = &all->timing->jobs[job];
+        const int32_t steps = job_step_count(all, job);
         timing->step_ps /= steps;
         timing->compute_ps /= steps;
         for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {

@@ -58,6 +58,7 @@ static JobOutcome account(const JobTiming *timing, const JobTiming *ideal, const
 {
     const SimTime compute_ps = MIN(time_round(instant->compute_ps), instant->step_ps);
     JobOutcome job = {.step_ps = timing->step_ps,
+                      .end_ps = timing->end_ps,
                       .compute_ps = compute_ps,
                       .bubble_ps = instant->step_ps - compute_ps,
                       .exposed_total_ps = timing->step_ps - instant->step_ps,

@@ -15,6 +15,7 @@ typedef struct {
     SimTime fabric_penalty_ps;
     double overhead_ci95;
     SimTime step_ci95_ps;
+    SimTime end_ps; /* of its last step */
 } JobOutcome;
 
 typedef struct {

@@ -224,10 +224,6 @@ static void arrive(Timelines *all, StreamState *stream, const Instruction *instr
             run_one_segment(all, stream, instruction->compute_ps, mean_ps * mean_ps);
         stream->beside_end_ps = all->now_ps + through_faults_ps(all, stream, beside.total_ps);
         stream->open_ps2 = 0;
-        /* Compute beside a collective goes on while the others arrive. */
-        if (instruction->target == stream->timeline->lockstep.comm && mean_ps == 0) {
-            stream->apart_ps2 = 0;
-        }
         count_busy(all, stream->timeline, beside);
     }
     if (++rendezvous->arrival_count < rendezvous->member_count) {
@@ -267,7 +263,8 @@ static bool wait_for_event(StreamState *stream, const Instruction *wait, EventCo
 static inline Frame frame_of(const Routine *routine, uint32_t runs)
 {
     const Instruction *first = routine->instructions;
-    return (Frame){first, routine->count > 0 ? first + routine->count : first, routine->count, runs};
+    return (Frame){first, routine->count > 0 ? first + routine->count : first, routine->count,
+                   runs};
 }
 
 static void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
@@ -284,7 +281,8 @@ static void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
     for (uint32_t index = 0; index < timeline->stream_count; index++) {
         StreamState *stream = &timeline->streams[index];
         stream->frame = frame_of(
-            &compiled->routines[compiled->first_routine[timeline->job] + program->streams[index]], 1);
+            &compiled->routines[compiled->first_routine[timeline->job] + program->streams[index]],
+            1);
         stream->apart_ps2 = 0;
         stream->path = (CriticalPath){0};
         event_heap_set(&all->timers, stream->id, start_ps);
@@ -294,11 +292,24 @@ static void timeline_begin(Timelines *all, Timeline *timeline, SimTime start_ps)
 void job_begin_step(Timelines *all, uint32_t job, SimTime start_ps)
 {
     all->jobs[job].step_start_ps = start_ps;
+    all->jobs[job].between_steps = false;
     for (uint32_t number = 0; number < all->classes->ranks.count; number++) {
         Timeline *timeline = &all->timelines[number];
         if (timeline->job == job && timeline->stream_count > 0) {
             all->jobs[job].timelines_left++;
             timeline_begin(all, timeline, start_ps);
+        }
+    }
+}
+
+/* Begins the next step of each job that is between two, unless it must wait for the first job. */
+static void begin_due_steps(Timelines *all)
+{
+    for (uint32_t job = 0; job < all->replay->job_count; job++) {
+        const JobProgress *progress = &all->jobs[job];
+        const int64_t due_step = (int64_t)progress->steps_done * all->replay->jobs[job].every_steps;
+        if (progress->between_steps && (job == 0 || due_step <= all->jobs[0].steps_done)) {
+            job_begin_step(all, job, all->now_ps);
         }
     }
 }
@@ -318,11 +329,10 @@ static void end_step(Timelines *all, uint32_t job, const CriticalPath *path)
     if (progress->steps_done++ == 0) {
         timing->last_operation = path->last_operation;
     }
-    if (progress->steps_done < all->replay->config->steps) {
-        job_begin_step(all, job, all->now_ps);
-    } else {
-        all->jobs_left--;
-    }
+    timing->end_ps = all->now_ps;
+    progress->between_steps = progress->steps_done < job_step_count(all, job);
+    all->jobs_left -= !progress->between_steps;
+    begin_due_steps(all);
 }
 
 static void end_stream(Timelines *all, const StreamState *stream)
@@ -501,6 +511,9 @@ static void leave_collective(Timelines *all, StreamState *stream, SimTime start_
         stream->path.ps[dimension] += lost_ps;
         event_heap_set(&all->timers, stream->id, stream->beside_end_ps + lost_ps);
     } else {
+        if (collective->target == stream->timeline->lockstep.comm) {
+            stream->apart_ps2 = 0;
+        }
         stream->path = *latest;
         stream->path.ps[dimension] += all->now_ps - start_ps - hidden_ps;
         advance(all, stream);

@@ -102,6 +102,7 @@ typedef struct {
 typedef struct {
     uint32_t timelines_left; /* in this step */
     int32_t steps_done;
+    bool between_steps;
     SimTime step_start_ps;
 } JobProgress;
 
@@ -124,6 +125,12 @@ typedef struct {
     Timing *timing;
     GError *error;
 } Timelines;
+
+static inline int32_t job_step_count(const Timelines *all, uint32_t job)
+{
+    return (int32_t)ceil_div(all->replay->config->steps,
+                             MAX(all->replay->jobs[job].every_steps, 1));
+}
 
 /* Puts every stream of the job at its start, to begin at start_ps. */
 void job_begin_step(Timelines *all, uint32_t job, SimTime start_ps);

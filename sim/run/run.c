@@ -51,7 +51,8 @@ Job run_job(const Setup *setup, const Cluster *cluster, uint32_t job, const Trac
                  .gpu_of_rank = cluster->jobs[job].gpu_of_rank,
                  .start_ps = setup->jobs[job].start_ps,
                  .endless = setup->jobs[job].background,
-                 .bare = setup->jobs[job].side};
+                 .bare = setup->jobs[job].side,
+                 .every_steps = setup->jobs[job].every_steps};
 }
 
 Replay run_describe_replay(const Setup *setup, const Cluster *cluster, const Job *jobs)
@@ -117,7 +118,6 @@ static double step_error(const JobOutcome *outcome)
 /* Runs the job again on the same GPUs of the same fabric, with no other. */
 static bool add_slowdown(const Run *run, uint32_t job, JobResult *result, GError **error)
 {
-
     Replay replay = run_describe_replay(run->setup, run->cluster, run->jobs);
     replay.no_gpu_faults = job > 0;
     replay.jobs = &run->jobs[job];
@@ -163,10 +163,7 @@ static SimTime run_end_ps(const Run *run)
 {
     SimTime last_ps = 0;
     for (uint32_t i = 0; i < run->setup->job_count; i++) {
-        if (!run->jobs[i].endless) {
-            last_ps = MAX(last_ps, run->jobs[i].start_ps +
-                                       run->outcome->jobs[i].step_ps * run->setup->replay.steps);
-        }
+        last_ps = MAX(last_ps, run->outcome->jobs[i].end_ps);
     }
     return last_ps;
 }
@@ -218,7 +215,7 @@ StepResult *step_run(const Setup *setup, const RunOptions *options, GError **err
         if (setup->jobs[i].side) {
             result->jobs[i].world_size = result->jobs[0].world_size;
         }
-        if (setup->job_count > 1 && !run.jobs[i].endless &&
+        if (setup->job_count > 1 && !run.jobs[i].endless && !options->brief &&
             !add_slowdown(&run, i, &result->jobs[i], error)) {
             return NULL;
         }

@@ -27,7 +27,8 @@ Replay run_describe_replay(const Setup *setup, const Cluster *cluster, const Job
 typedef struct {
     uint32_t threads; /* 0 is 1 */
     ReplayObserver observer;
-    /* Leaves the fabric and the network's statistics out of the record: for searches. */
+    /* Leaves the fabric and the network's statistics out of the record, and runs no job alone
+     * for its slowdown: for searches. */
     bool brief;
     const TablePaths *tables; /* may be NULL; see tables_prepare */
 } RunOptions;

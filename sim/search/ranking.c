@@ -51,7 +51,8 @@ static void find_floor(void *data, uint32_t index)
     candidate->floor_s = candidate->given ? 0 : step_floor_s(&candidate->workload, race->cluster);
 }
 
-/* Layouts differ in their workload alone, so all share one setup's fabric. */
+/* Layouts differ in their workload alone, so all share one setup's fabric. Side traffic is left to
+ * the runs that confirm the best. */
 static void find_time(void *data, uint32_t index)
 {
     const Race *race = data;
@@ -60,6 +61,7 @@ static void find_time(void *data, uint32_t index)
     job.workload = candidate->workload;
     Setup setup = *race->base;
     setup.jobs = &job;
+    setup.job_count = 1;
     g_autoptr(StepResult) result = step_run(&setup, &(RunOptions){.brief = true}, NULL);
     candidate->step_s = result != NULL ? result->jobs[0].step_s : INFINITY;
 }

@@ -283,6 +283,15 @@ static void note_spares(const SearchResult *result)
     }
 }
 
+static void note_side_traffic(const SearchResult *result)
+{
+    if (result->best_setup->job_count > 1) {
+        g_ptr_array_add(result->notes,
+                        g_strdup("confirmed steps have the side traffic beside them; layouts were "
+                                 "ranked without it"));
+    }
+}
+
 static void note_batch(const SearchResult *result)
 {
     const Layout *layout = &result->fastest->candidate->workload.layout;
@@ -321,6 +330,10 @@ static void judge_options(SearchResult *result)
 static bool resolve_best(SearchResult *result, const SearchRequest *request, GError **error)
 {
     result->best_document = trial_document(result->best->trial, request->document, error);
+    if (result->best_document != NULL && g_strcmp0(result->given->scenario, "flows") == 0) {
+        /* A sweep of the saved setup would else run the flows without the job. */
+        document_set(result->best_document, "flows.beside", "true");
+    }
     result->best_setup =
         result->best_document == NULL ? NULL : setup_new(result->best_document, error);
     return result->best_setup != NULL && setup_resolve(result->best_setup, SETUP_FOR_RUN, error);
@@ -400,6 +413,7 @@ SearchResult *search_run(const SearchRequest *request, GError **error)
     note_doubt(result);
     note_batch(result);
     note_spares(result);
+    note_side_traffic(result);
     result->spent = stopwatch_elapsed(started);
     return g_steal_pointer(&result);
 }

@@ -170,10 +170,6 @@ static Variant *variant_new(const SearchRequest *request, const GPtrArray *axes,
 static bool check_job(const Setup *setup, GError **error)
 {
     const JobSetup *job = &setup->jobs[0];
-    if (setup->checkpoint.hosts > 0 || g_strcmp0(setup->scenario, "flows") == 0) {
-        return fail_input(error, "`weft plan` takes no side traffic: remove checkpoint.* and "
-                                 "flows.*, or compare setups with `weft sweep`");
-    }
     if (setup->job_count > 1 || job->name != NULL) {
         return fail_input(
             error,

@@ -28,6 +28,7 @@ typedef struct {
     char *software;
     /* Of side traffic, which no user wrote: side_jobs.h. Its world_size counts storage's GPUs. */
     bool side;
+    int32_t every_steps; /* as Job.every_steps */
     uint32_t *node_of_rank;
     Import *imported; /* once resolved, where import.file is set */
 } JobSetup;
@@ -52,8 +53,9 @@ typedef enum {
 } SetupPurpose;
 
 typedef struct {
-    int32_t hosts; /* 0: there is no checkpoint */
-    int64_t bytes; /* of each GPU; 0 for its share of the model's state */
+    int32_t hosts;       /* 0: there is no checkpoint */
+    int64_t bytes;       /* of each GPU; 0 for its share of the model's state */
+    int32_t every_steps; /* 0 if not given */
 } CheckpointConfig;
 
 typedef struct Setup {

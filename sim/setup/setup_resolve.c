@@ -271,7 +271,8 @@ static void note_idle_keys(Setup *setup)
          "error: check the time with fidelity=packet"},
         {on_fluids && no_packets && setup->network.loss_rate > 0,
          "fluids make one draw of the timeouts that network.loss_rate causes, and pay nothing for "
-         "what is sent again, so they are too quick where many packets are lost: set fidelity=sampled"},
+         "what is sent again, so they are too quick where many packets are lost: set "
+         "fidelity=sampled"},
         {blind && setup->network.loss_rate > 0,
          "network.loss_rate has no effect at fidelity analytic"},
         {no_packets && *plugins_digest() != '\0',

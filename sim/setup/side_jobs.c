@@ -21,11 +21,15 @@ static const Param params[] = {
              "step starts."},
     {"checkpoint.bytes", PARAM_BYTES, offsetof(CheckpointConfig, bytes), NULL, 1, FLOW_MAX_BYTES,
      .help = "What each GPU writes; by default its even share of 14 bytes a parameter."},
+    {"checkpoint.every_steps", PARAM_INT, offsetof(CheckpointConfig, every_steps), NULL, 1, 1000000,
+     .help = "With `steps`, one is written in the first step and then every so many; by default in "
+             "each."},
 };
 
 const ParamTable checkpoint_params = {params, G_N_ELEMENTS(params)};
 
-static bool add_job(Setup *setup, const char *name, int32_t gpus, GError **error)
+static bool add_job(Setup *setup, const char *name, int32_t gpus, int32_t every_steps,
+                    GError **error)
 {
     for (uint32_t i = 0; i < setup->job_count; i++) {
         if (g_strcmp0(setup->jobs[i].name, name) == 0) {
@@ -36,6 +40,7 @@ static bool add_job(Setup *setup, const char *name, int32_t gpus, GError **error
     JobSetup *job = memset(&setup->jobs[setup->job_count++], 0, sizeof(JobSetup));
     job->name = g_strdup(name);
     job->side = true;
+    job->every_steps = every_steps;
     job->imported = g_new(Import, 1);
     *job->imported = (Import){.notes = g_ptr_array_new()};
     job->start_ps = setup->jobs[0].start_ps;
@@ -65,18 +70,20 @@ bool side_jobs_add(Setup *setup, GError **error)
     if (g_strcmp0(setup->scenario, "flows") == 0) {
         setup->flows.beside = true;
         if (!check_flows(&setup->flows, error) || !flows_config_resolve(&setup->flows, error) ||
-            !add_job(setup, FLOWS_JOB, 0, error)) {
+            !add_job(setup, FLOWS_JOB, 0, 1, error)) {
             return false;
         }
     }
     if (checkpoint->hosts == 0) {
-        return checkpoint->bytes == 0 ||
-               fail_input(error, "checkpoint.bytes needs checkpoint.hosts, to write to");
+        return (checkpoint->bytes == 0 && checkpoint->every_steps == 0) ||
+               fail_input(error, "checkpoint.%s needs checkpoint.hosts, to write to",
+                          checkpoint->bytes > 0 ? "bytes" : "every_steps");
     }
     const Server *server = &setup->server;
     const int64_t servers =
         ceil_div(checkpoint->hosts, server->nics == PARAM_AUTO ? server->gpus : server->nics);
-    return add_job(setup, CHECKPOINT_JOB, (int32_t)MIN(servers * server->gpus, INT32_MAX), error);
+    return add_job(setup, CHECKPOINT_JOB, (int32_t)MIN(servers * server->gpus, INT32_MAX),
+                   MAX(checkpoint->every_steps, 1), error);
 }
 
 /* The nodes of side traffic are the first job's NICs in the order of its ranks, then storage. */

@@ -204,9 +204,8 @@ Timing *flow_replay(FlowModel *model, const Step *step, FlowCorrections correcti
                         .states = states,
                         .bytes_sent = bytes_sent,
                         .busy_ps = busy_ps};
-    g_autoptr(Outages) outages =
-outages_new(job_index->set.network.config, model->fabric, fluids,
-                                            (FluidOwner){route, name_group, &flow});
+    g_autoptr(Outages) outages = outages_new(job_index->set.network.config, model->fabric, fluids,
+                                             (FluidOwner){route, name_group, &flow});
     flow.outages = outages;
     Timing *timing = step->replay(step, &flow.backend, outputs, error);
     if (timing != NULL && stats != NULL) {

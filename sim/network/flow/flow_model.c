@@ -12,8 +12,8 @@ static uint32_t spec_count(const FlowModel *model, uint32_t group_class)
 static void set_symmetry(FlowModel *model, Symmetry *symmetry)
 {
     const uint32_t class_count = symmetry->classes->groups.count;
-    *model =
-        (FlowModel){model->job_index, model->traffic, model->fabric, symmetry, g_new(size_t, class_count + 1)};
+    *model = (FlowModel){model->job_index, model->traffic, model->fabric, symmetry,
+                         g_new(size_t, class_count + 1)};
     for (uint32_t number = 0; number < class_count; number++) {
         model->first_operation[number] = model->operation_count;
         model->operation_count += spec_count(model, number);

@@ -18,12 +18,13 @@ struct FluidNetwork {
     GArray *free_handles; /* uint32_t */
 };
 
-FluidNetwork *fluid_network_new(const NetworkSpec *spec, uint32_t link_count, ChangingFabric *fabric, FluidOwner owner)
+FluidNetwork *fluid_network_new(const NetworkSpec *spec, uint32_t link_count,
+                                ChangingFabric *fabric, FluidOwner owner)
 {
     FluidNetwork *network = g_new(FluidNetwork, 1);
     *network = (FluidNetwork){.fluids = fluids_new(link_count),
                               .random = random_stream(spec->seed, "timeouts", 0),
-.timers = event_heap_new(0),
+                              .timers = event_heap_new(0),
                               .slots = g_array_new(FALSE, TRUE, sizeof(Slot)),
                               .free_handles = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     network->outages = outages_new(spec->config, fabric, network->fluids, owner);
@@ -93,7 +94,8 @@ bool fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completi
     for (;;) {
         if (event_heap_next_ps(&network->timers) > network->now_ps) {
             fluids_settle(network->fluids, network->now_ps, &network->timers);
-            if (!outages_advance(network->outages, network->now_ps, until_ps, &network->timers, error)) {
+            if (!outages_advance(network->outages, network->now_ps, until_ps, &network->timers,
+                                 error)) {
                 return false;
             }
         }
@@ -106,7 +108,8 @@ bool fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completi
         const Timer timer = event_heap_pop(&network->timers);
         network->now_ps = timer.at_ps;
         if (expire(network, timer.id)) {
-            const NetworkCompletion completion = {g_array_index(network->slots, Slot, timer.id).tag, timer.at_ps};
+            const NetworkCompletion completion = {g_array_index(network->slots, Slot, timer.id).tag,
+                                                  timer.at_ps};
             g_array_append_val(completions, completion);
             g_array_append_val(network->free_handles, timer.id);
             return true;
@@ -123,7 +126,8 @@ double fluid_network_delivered_bytes(const FluidNetwork *network, uint32_t handl
 {
     const Slot *slot = &g_array_index(network->slots, Slot, handle);
     const double bytes = slot->operation.fluid.bytes;
-    return slot->phase == SLOT_DELAYED    ? 0
-           : slot->phase == SLOT_RETRYING ? bytes
-                                          : bytes - outages_bytes_left(network->outages, handle, network->now_ps);
+    return slot->phase == SLOT_DELAYED ? 0
+           : slot->phase == SLOT_RETRYING
+               ? bytes
+               : bytes - outages_bytes_left(network->outages, handle, network->now_ps);
 }

@@ -8,7 +8,8 @@
 typedef struct FluidNetwork FluidNetwork;
 
 /* `fabric` and `owner` are as for outages_new, with handles for ids. */
-FluidNetwork *fluid_network_new(const NetworkSpec *spec, uint32_t link_count, ChangingFabric *fabric, FluidOwner owner);
+FluidNetwork *fluid_network_new(const NetworkSpec *spec, uint32_t link_count,
+                                ChangingFabric *fabric, FluidOwner owner);
 void fluid_network_free(FluidNetwork *network);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FluidNetwork, fluid_network_free)
 
@@ -20,7 +21,8 @@ uint32_t fluid_network_submit(FluidNetwork *network, const FluidOperation *opera
 /* Advances to the next end of an operation, which it appends to `completions`
  * (NetworkCompletion), or else to until_ps. With TIME_NEVER it returns when nothing is left. Fails
  * if a connection runs out of retries. */
-bool fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completions, GError **error);
+bool fluid_network_run(FluidNetwork *network, SimTime until_ps, GArray *completions,
+                       GError **error);
 
 SimTime fluid_network_now_ps(const FluidNetwork *network);
 double fluid_network_delivered_bytes(const FluidNetwork *network, uint32_t handle);

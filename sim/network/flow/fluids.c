@@ -40,7 +40,7 @@ typedef struct {
     double rate;     /* negative until it has one */
     double progress; /* the rate at which its bytes dwindle: see FluidSpec.extra_loss */
     SimTime since_ps;
-    SimTime wait_ps;    /* for which its start or stop may stay unsolved */
+    SimTime wait_ps; /* for which its start or stop may stay unsolved */
     uint64_t visit;
     bool running;
     bool stale;
@@ -83,8 +83,7 @@ Fluids *fluids_new(uint32_t link_count)
     fluids->link_count = link_count;
     fluids->settle_by_ps = TIME_NEVER;
     for (FluidLink *link = fluids->links; link < fluids->links + link_count; link++) {
-        *link = (FluidLink){
-            .excess = -1, .users = link->few_users, .user_room = FEW_USERS};
+        *link = (FluidLink){.excess = -1, .users = link->few_users, .user_room = FEW_USERS};
     }
     return fluids;
 }
@@ -188,8 +187,8 @@ void fluids_stop(Fluids *fluids, uint32_t id, SimTime now_ps)
         if (link->excess > ROUNDING) {
             mark_users_stale(fluids, link);
         }
-        link->excess = link->user_count == 0 ? -1
-                                             : link->excess - fluid->top_rate * load->ps_per_byte;
+        link->excess =
+            link->user_count == 0 ? -1 : link->excess - fluid->top_rate * load->ps_per_byte;
     }
 }
 

@@ -76,7 +76,8 @@ static void place(Outages *outages, uint32_t id, SimTime now_ps)
     outages->owner.route(outages->owner.data, changing_fabric_state(outages->fabric), id, rest);
     if (changing_fabric_blocks(outages->fabric, rest->loads)) {
         if (!held) {
-            *connection = (Connection){CONNECTION_HELD, *rest, connection->recovery, now_ps, now_ps};
+            *connection =
+                (Connection){CONNECTION_HELD, *rest, connection->recovery, now_ps, now_ps};
         }
         if (connection->retry_ps == now_ps) {
             await_retry(outages, id, now_ps);

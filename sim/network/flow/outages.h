@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct Outages Outages;
 
-/* Starts at time 0, and borrows all three. With no `fabric` it only passes calls on to the fluids. */
+/* Starts at time 0, and borrows all three. With no `fabric` it only passes calls on to the fluids.
+ */
 Outages *outages_new(const NetworkConfig *config, ChangingFabric *fabric, Fluids *fluids,
                      FluidOwner owner);
 void outages_free(Outages *outages);

@@ -123,6 +123,7 @@ static void count_spec(JobIndex *job_index, uint32_t job, const Op *op, double r
     g_array_index(comm->specs, CollectiveSpec, number - 1).instances +=
         rank_runs / ((double)comm->source->group_count * comm->source->group_size);
     comm->background |= background;
+    comm->overlapped |= op->compute_ps > 0;
 }
 
 /* Goes backward, since a block is in the background if a later one that calls it is. */

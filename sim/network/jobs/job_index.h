@@ -16,6 +16,9 @@ typedef struct {
     SimTime start_ps;
     bool endless; /* background traffic: repeats until the other jobs have ended */
     bool bare;    /* its operations are those of bare_flow.h */
+    /* Unless 0, it runs once for so many steps of the first job, from the start of the first of
+     * them or as its own last run ends. */
+    int32_t every_steps;
 } Job;
 
 /* The jobs of one replay, and the cluster under them. */
@@ -71,6 +74,7 @@ typedef struct {
     uint32_t first_group;
     GArray *specs;   /* CollectiveSpec */
     bool background; /* used from a stream other than the main one */
+    bool overlapped; /* some collective has compute beside it on its own stream */
     bool contended; /* inside a domain, it may have to share NVLink with another collective there */
     bool foldable;  /* blocking, inside one domain, and alike for all who use it */
 } IndexedComm;

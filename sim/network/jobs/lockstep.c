@@ -41,7 +41,7 @@ static void join_folded_groups(JobIndex *job_index, uint32_t job)
 }
 
 /* The membership in which the rank meets others more often than in all its other unfolded ones
- * together, and blocks; NULL if it has none. */
+ * together, and does nothing else meanwhile; NULL if it has none. */
 static const Membership *pacing_membership(const JobIndex *job_index, const IndexedRank *rank,
                                            const double *instances)
 {
@@ -56,10 +56,11 @@ static const Membership *pacing_membership(const JobIndex *job_index, const Inde
                           : busiest;
         }
     }
-    return busiest != NULL && !job_index->comms[busiest->comm].background &&
-                   instances[busiest->comm] > MAX(all / 2, FEWEST_MEETINGS)
-               ? busiest
-               : NULL;
+    if (busiest == NULL || instances[busiest->comm] <= MAX(all / 2, FEWEST_MEETINGS)) {
+        return NULL;
+    }
+    const IndexedComm *comm = &job_index->comms[busiest->comm];
+    return comm->background || comm->overlapped ? NULL : busiest;
 }
 
 /* What the group's members would share. Its `comm` is NO_COMM unless all are paced by this group,

@@ -1,6 +1,6 @@
-/* Under jitter no two ranks compute alike. But ranks that meet every few kernels only ever go at the
- * pace of their slowest, so they can draw as one and share a timeline. There are two levels: the
- * ranks of a folded group, as TP has, and the folded groups that a frequent blocking collective
+/* Under jitter no two ranks compute alike. But ranks that meet every few kernels only ever go at
+ * the pace of their slowest, so they can draw as one and share a timeline. There are two levels:
+ * the ranks of a folded group, as TP has, and the folded groups that a frequent blocking collective
  * joins, as EP's all-to-alls do. */
 #ifndef WEFT_NETWORK_JOBS_LOCKSTEP_H
 #define WEFT_NETWORK_JOBS_LOCKSTEP_H

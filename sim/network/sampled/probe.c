@@ -272,8 +272,7 @@ static ProbeOperation cut_operation(const Cutter *cutter, const Instance *instan
                             .next = NO_OPERATION};
 }
 
-static Probe *cut(const Cutter *cutter, Window window, SimTime warm_ps,
-                  double scale)
+static Probe *cut(const Cutter *cutter, Window window, SimTime warm_ps, double scale)
 {
     g_autoptr(GArray) instances = list_instances(cutter, window, true);
     g_array_sort(instances, by_batch);
@@ -330,8 +329,8 @@ static double longest_software_ps(const TransferPlan *plan)
     return (double)longest_ps;
 }
 
-Probe *probe_new(const FlowModel *model, FlowTraffic *traffic, const GArray *log, uint32_t target, ProbeLimits limits,
-                 Random *random)
+Probe *probe_new(const FlowModel *model, FlowTraffic *traffic, const GArray *log, uint32_t target,
+                 ProbeLimits limits, Random *random)
 {
     const JobIndex *job_index = model->job_index;
     const OperationRecord *record = &g_array_index(log, OperationRecord, target);

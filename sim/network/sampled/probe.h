@@ -57,11 +57,11 @@ typedef struct {
     double most_packets;
 } ProbeLimits;
 
-/* `target` indexes the log (OperationRecord) of a replay of the model, and `traffic` is on the fabric
- * that the probe will run on. NULL if the packets do not suffice for a window that outlasts a few
- * round trips. */
-Probe *probe_new(const FlowModel *model, FlowTraffic *traffic, const GArray *log, uint32_t target, ProbeLimits limits,
-                 Random *random);
+/* `target` indexes the log (OperationRecord) of a replay of the model, and `traffic` is on the
+ * fabric that the probe will run on. NULL if the packets do not suffice for a window that outlasts
+ * a few round trips. */
+Probe *probe_new(const FlowModel *model, FlowTraffic *traffic, const GArray *log, uint32_t target,
+                 ProbeLimits limits, Random *random);
 void probe_free(Probe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_free)
 

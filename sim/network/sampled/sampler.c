@@ -162,12 +162,13 @@ static bool run_both(Sampler *sampler, Stratum *stratum, const Probe *probe, Pro
 
 /* A probe is sized by its bytes, so one of many short packets may have to be cut again, from the
  * same place. */
-static Probe *cut_within_cap(const Sampler *sampler, FlowTraffic *traffic, uint32_t target, ProbeLimits limits,
-                             Random *random)
+static Probe *cut_within_cap(const Sampler *sampler, FlowTraffic *traffic, uint32_t target,
+                             ProbeLimits limits, Random *random)
 {
     const double left = sampler->packet_cap - sampler->packet_count;
     for (const Random first_draw = *random;; *random = first_draw) {
-        g_autoptr(Probe) probe = probe_new(sampler->model, traffic, sampler->log, target, limits, random);
+        g_autoptr(Probe) probe =
+            probe_new(sampler->model, traffic, sampler->log, target, limits, random);
         const double packets =
             packet_count_of_probe(probe, sampler->step->job_index->set.mtu_bytes);
         if (packets <= left) {

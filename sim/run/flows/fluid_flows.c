@@ -9,7 +9,7 @@
 #include <math.h>
 
 typedef struct {
-    LinkLoads *loads; /* NULL if the place is free */
+    LinkLoads *loads;   /* NULL if the place is free */
     TransferPlan *plan; /* only where links change */
     uint64_t tag;
     int64_t bytes;
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     NetworkSpec spec;
     TransferPlan *expected;
-    Router *router; /* of the fabric before any fault of faults.events */
+    Router *router;         /* of the fabric before any fault of faults.events */
     ChangingFabric *fabric; /* with a Router in each state; NULL if no link changes */
     FluidNetwork *network;
     GArray *fluids;     /* Fluid, by handle */
@@ -98,8 +98,9 @@ static void *create(const NetworkSpec *spec, const TransferPlan *expected, bool 
                     GError **error)
 {
     if (spec->config->series_ps > 0) {
-        weft_set_error(error, WEFT_ERROR_INPUT,
-                       "queues and rates over time of bare flows need packets: remove fidelity=flow");
+        weft_set_error(
+            error, WEFT_ERROR_INPUT,
+            "queues and rates over time of bare flows need packets: remove fidelity=flow");
         return NULL;
     }
     FluidFlows *flows = g_new(FluidFlows, 1);
@@ -174,7 +175,7 @@ static bool submit(void *network, const TransferPlan *plan, SimTime start_ps, ui
                   .weight = plan->transfers->len,
                   .traffic_class = CLAMP(plan->priority, 0, config->traffic_classes - 1)},
         .delay_ps = fmax(0, (double)network_flow_time_ps(config, &path, first_bytes) - first_ps),
-.risk = timeout_risk(&flows->spec, plan)};
+        .risk = timeout_risk(&flows->spec, plan)};
     const uint32_t own_tag = take_tag(flows);
     *handle = fluid_network_submit(flows->network, &operation, start_ps, own_tag);
     g_array_index(flows->handles, uint32_t, own_tag) = *handle;

@@ -22,7 +22,8 @@ static FluidOperation crossing(GPtrArray *owner, uint32_t links, double bytes)
 
 static void assert_ends(const FluidOperation *operations, const double *ends_ps, uint32_t count)
 {
-    g_autoptr(FluidNetwork) network = fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
+    g_autoptr(FluidNetwork) network =
+        fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
     g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(NetworkCompletion));
     for (uint32_t i = 0; i < count; i++) {
         fluid_network_submit(network, &operations[i], 0, i);
@@ -123,7 +124,8 @@ static void test_random_shares_are_max_min(void)
     Random random = random_stream(1, "fluids", 0);
     for (int round = 0; round < 200; round++) {
         g_autoptr(GPtrArray) loads = g_ptr_array_new_with_free_func(g_free);
-        g_autoptr(FluidNetwork) network = fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
+        g_autoptr(FluidNetwork) network =
+            fluid_network_new(&(NetworkSpec){0}, LINKS, NULL, (FluidOwner){0});
         uint32_t links[FLUIDS];
         uint32_t handles[FLUIDS];
         for (uint32_t i = 0; i < FLUIDS; i++) {

@@ -206,7 +206,8 @@ static void time_out(Partition *partition, uint32_t flow, SimTime now_ps)
     AckState *acks = &network->flows.ack_states[flow];
     partition->worker->counters.timeouts++;
     acks->timeouts++;
-    if (!network_has_retries_left(&network->config, acks->timeouts, pair->timeout_ps) && partition->worker->given_up == NONE) {
+    if (!network_has_retries_left(&network->config, acks->timeouts, pair->timeout_ps) &&
+        partition->worker->given_up == NONE) {
         partition->worker->given_up = flow;
     }
     /* Where a link may be down, go-back-N sends everything again only once the receiver answers. */
