@@ -40,6 +40,10 @@ def at_least($title; condition; $bound):
     | "\($title): \($found) of \(length), at least \($bound * 100)%"
         + (if $found < $bound * length then "  MISSED" else "" end);
 
+def flow_bounds:
+    at_most("flow, step time, median"; .flow; 0.5; 0.05),
+    at_most("flow, step time, 90th percentile"; .flow; 0.9; 0.1);
+
 def worst_bounds:
     at_most("sampled, step time, worst"; .step; 1; 0.03),
     at_most("sampled, exposed communication, worst"; .exposed; 1; 0.03),
@@ -53,8 +57,7 @@ def fidelity($labels):
     | [to_entries[] | .value + {name: $labels[.key]}]
     | table, "",
       at_least("slowed 10% or more by the fabric"; .penalty >= 0.1; 0.5),
-      at_most("flow, step time, median"; .flow; 0.5; 0.05),
-      at_most("flow, step time, 90th percentile"; .flow; 0.9; 0.1),
+      flow_bounds,
       at_most("sampled, step time, median"; .step; 0.5; 0.01),
       at_most("sampled, exposed communication, median"; .exposed; 0.5; 0.01),
       at_most("sampled, interval, median"; .interval; 0.5; 0.02),
@@ -63,6 +66,13 @@ def fidelity($labels):
 def ranking:
     def case: .setup.name | sub("_(packet|flow|sampled)$"; "");
     group_by(case) | map(errors + {name: (first | case)}) | table, "", worst_bounds;
+
+def outages:
+    def case: .setup.name | sub("_(packet|flow)$"; "");
+    group_by(case) | map(INDEX(.setup.fidelity)
+        | {name: (.flow | case), packet_s: .packet.step_time_s, flow: (.flow.step_time_s / .packet.step_time_s - 1)})
+    | (["", "packet ms", "flow %"] | row), (.[] | [.name, (.packet_s * 1000 | fixed(2)), (.flow | percent)] | row), "",
+      flow_bounds;
 
 def slowest:
     map(.run.cpu_s * 1000) | sort

@@ -37,6 +37,8 @@ void setup_add_notes(Setup *setup, const GPtrArray *notes);
 
 /* For bare flows and a bench: a note for each given section that only a training step reads. */
 void setup_note_idle_training_keys(Setup *setup);
+/* For a run with fluids: notes what they leave out of the cost of lost packets. */
+void setup_note_fluid_losses(const Setup *setup);
 
 /* Every key that the purpose reads, with its resolved value. Loading it gives the same setup. */
 cJSON *setup_to_json(const Setup *setup);

@@ -239,15 +239,34 @@ static bool is_changed(const Setup *setup, const char *key)
     return cJSON_GetNumberValue(value) != g_ascii_strtod(param->fallback, NULL);
 }
 
+void setup_note_fluid_losses(const Setup *setup)
+{
+    if (fault_schedule_takes_links_down(setup->fabric->faults)) {
+        g_ptr_array_add(setup->notes,
+                        g_strdup("fluids only estimate the timeouts after a link goes down, and no "
+                                 "interval holds that error: check the time with fidelity=packet"));
+    }
+    if (fidelity_of(&setup->replay.fidelity)->packet_limit == fidelity_no_packets &&
+        setup->network.loss_rate > 0) {
+        g_ptr_array_add(
+            setup->notes,
+            g_strdup("fluids make one draw of the timeouts that network.loss_rate causes, "
+                     "and pay nothing for what is sent again, so they are too quick where "
+                     "many packets are lost: set fidelity=sampled"));
+    }
+}
+
 static void note_idle_keys(Setup *setup)
 {
     const Fidelity *fidelity = fidelity_of(&setup->replay.fidelity);
     const bool blind = fidelity->ideal_fabric;
     const bool no_packets = fidelity->packet_limit == fidelity_no_packets;
-    const bool on_fluids = !blind && !fidelity->every_packet && setup->purpose != SETUP_FOR_FABRIC;
     const bool bench = setup->purpose == SETUP_FOR_BENCH;
     if (bench && setup->job_count == 1) {
         setup_note_idle_training_keys(setup);
+    }
+    if (!blind && !fidelity->every_packet) {
+        setup_note_fluid_losses(setup);
     }
     const char *software = setup->jobs[0].software;
     const struct {
@@ -266,13 +285,6 @@ static void note_idle_keys(Setup *setup)
         {blind && fault_schedule_changes_links(setup->fabric->faults),
          "faults.events on links and switches have no effect at fidelity analytic: set "
          "fidelity=flow"},
-        {on_fluids && fault_schedule_takes_links_down(setup->fabric->faults),
-         "fluids only estimate the timeouts after a link goes down, and no interval holds that "
-         "error: check the time with fidelity=packet"},
-        {on_fluids && no_packets && setup->network.loss_rate > 0,
-         "fluids make one draw of the timeouts that network.loss_rate causes, and pay nothing for "
-         "what is sent again, so they are too quick where many packets are lost: set "
-         "fidelity=sampled"},
         {blind && setup->network.loss_rate > 0,
          "network.loss_rate has no effect at fidelity analytic"},
         {no_packets && *plugins_digest() != '\0',

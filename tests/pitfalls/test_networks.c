@@ -84,7 +84,7 @@ static void test_idle_faults_are_said(void)
     assert_says(BENCH "availability.restart_s=5", "availability.* has no effect");
     assert_says(BARE "diloco.steps=4", "diloco.* has no effect");
     assert_says(BENCH "diloco.steps=4", "diloco.* has no effect");
-    assert_says(BARE "fidelity=flow network.loss_rate=0.01", "loss_rate does not act");
+    assert_says(BARE "fidelity=flow network.loss_rate=0.01", "one draw of the timeouts");
     assert_says(BENCH "fidelity=flow network.loss_rate=0.01", "one draw of the timeouts");
     assert_says(BENCH LATE, "only estimate the timeouts");
 }

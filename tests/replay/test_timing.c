@@ -1,7 +1,10 @@
 /* Small traces whose step can be worked out on paper. */
+#include "core/random.h"
+#include "replay/jitter.h"
 #include "support/stage.h"
 #include "support/support.h"
 
+#include <gsl/gsl_cdf.h>
 #include <math.h>
 
 /* A GPU a server, sends that take just their time on the wire, and a budget too small for `sampled`
@@ -256,6 +259,48 @@ static void test_folded_jitter_is_that_of_single_ranks(void)
     assert_near(bubbles_ps[0], bubbles_ps[1], 0.1);
 }
 
+#define JITTERED_MOE                                                                               \
+    "model=gpt-7b model.layers=8 world_size=32 parallel.tp=2 parallel.ep=8 moe.experts=8 "         \
+    "moe.top_k=2 batch.global=64 batch.seq_len=1024 fidelity=analytic faults.compute_jitter=0.2 "
+
+static uint32_t count_timelines(const char *settings)
+{
+    g_autoptr(Stage) stage = stage_new(NULL, JITTERED_MOE "%s", settings);
+    g_autoptr(JobIndex) job_index = replay_index_jobs(&stage->replay, NULL);
+    g_autoptr(Classes) classes = classes_new(job_index, NULL);
+    return classes->ranks.count;
+}
+
+/* All-to-alls join the eight TP groups that they span, unless compute goes on beside them. */
+static void test_experts_jitter_in_lockstep(void)
+{
+    g_assert_cmpuint(count_timelines(""), ==, 2);
+    g_assert_cmpuint(count_timelines("overlap.ep=true"), ==, 16);
+    JobOutcome jobs[2];
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(Stage) stage =
+            stage_new(NULL, JITTERED_MOE "steps=20%s",
+                      i == 0 ? "" : " faults.slow_ranks=3 faults.slow_rank_factor=1");
+        g_autoptr(ReplayOutcome) outcome = stage_replay(stage);
+        jobs[i] = outcome->jobs[0];
+    }
+    assert_near((double)jobs[0].step_ps, (double)jobs[1].step_ps, 0.01);
+    assert_near((double)jobs[0].compute_ps, (double)jobs[1].compute_ps, 0.005);
+    assert_near((double)jobs[0].bubble_ps, (double)jobs[1].bubble_ps, 0.05);
+}
+
+static void test_normal_quantiles(void)
+{
+    g_autofree NormalQuantiles *quantiles = normal_quantiles_new();
+    Random random = random_stream(1, "quantiles", 0);
+    for (int i = 0; i < 100000; i++) {
+        const uint64_t bits = random_next(&random);
+        g_assert_cmpfloat_with_epsilon(normal_quantile(quantiles, bits),
+                                       gsl_cdf_ugaussian_Pinv((double)bits * 0x1p-64), 1e-3);
+    }
+    g_assert_true(isfinite(normal_quantile(quantiles, 0) + normal_quantile(quantiles, UINT64_MAX)));
+}
+
 static void test_gpus_slow_and_stop_in_mid_run(void)
 {
     g_autoptr(Trace) trace = trace_new(2);
@@ -317,6 +362,8 @@ int main(int argc, char **argv)
     g_test_add_func("/timing/slow-rank", test_all_wait_for_a_slow_rank);
     g_test_add_func("/timing/jitter", test_jitter_costs_the_expected_maximum);
     g_test_add_func("/timing/folded-jitter", test_folded_jitter_is_that_of_single_ranks);
+    g_test_add_func("/timing/lockstep", test_experts_jitter_in_lockstep);
+    g_test_add_func("/timing/normal-quantiles", test_normal_quantiles);
     g_test_add_func("/timing/steps", test_steps_follow_each_other);
     g_test_add_func("/timing/gpu-faults", test_gpus_slow_and_stop_in_mid_run);
     g_test_add_func("/timing/cycle", test_cycle_is_named);

@@ -44,6 +44,37 @@ static void test_checkpoint_holds_the_state(void)
                 14 * number(result, "parameters") * BYTE_S, 0.001);
 }
 
+/* One that ends within a step slows the steps that it starts with, and no other. */
+static void test_checkpoints_follow_the_steps(gconstpointer fidelity)
+{
+    g_autoptr(cJSON) result = job_run(
+        JOB "fidelity=%s checkpoint.hosts=4 checkpoint.bytes=2MB checkpoint.every_steps=3 steps=7",
+        (const char *)fidelity);
+    const double alone_s = number(result, "alone_step_time_s");
+    for (int step = 0; step < 7; step++) {
+        const double step_s =
+            cJSON_GetNumberValue(cJSON_GetArrayItem(json_at(result, "steps.times_s"), step));
+        assert_near(step_s, alone_s + (step % 3 == 0 ? 2e6 * BYTE_S : 0), 0.03);
+    }
+    assert_near(number(side_of(result), "alone_step_time_s"), 2e6 * BYTE_S, 0.1);
+}
+
+/* The choice's step is that of a run of the saved setup, in which the flows slow it. */
+static void test_plan(void)
+{
+    g_autoptr(cJSON) plan =
+        weft_json("plan --set parallel.tp=1 --set parallel.pp=1 --set model=gpt-7b --set "
+                  "model.layers=2 --set world_size=4 --set node.gpus=1 "
+                  "--set batch.global=4 --set batch.seq_len=128 --set fidelity=flow --set "
+                  "flows.pattern=shift "
+                  "--set flows.shift=1 --set flows.repeat=true -o %s",
+                  test_path("best.json"));
+    g_autoptr(cJSON) run = weft_json("run %s", test_path("best.json"));
+    g_assert_cmpfloat(number(plan, "best.step_time_s"), ==, number(run, "step_time_s"));
+    g_assert_cmpfloat(number(run, "slowdown"), >, 1.01);
+    g_assert_true(cJSON_IsTrue(json_at(plan, "short_setup.flows.beside")));
+}
+
 static void test_matrix_with_triggers(gconstpointer fidelity)
 {
     const char *matrix =
@@ -86,15 +117,13 @@ static void test_result_runs_again(void)
 
 static void test_refusals(void)
 {
-    weft_refuses("no side traffic",
-                 "plan --set model=gpt-7b --set world_size=8 --set batch.global=8 --set "
-                 "batch.seq_len=128 --set checkpoint.hosts=1");
     weft_refuses("needs every packet", "run --set flows.pattern=shift --flows %s",
                  test_path("flows.csv"));
     job_refused("no route leads",
                 "model=traffic traffic.bytes=1 world_size=16 network.topology=rail-only "
                 "checkpoint.hosts=4 checkpoint.bytes=1");
     job_refused("needs checkpoint.hosts", JOB "checkpoint.bytes=1MB");
+    job_refused("every_steps needs checkpoint.hosts", JOB "checkpoint.every_steps=2");
     job_refused("checkpoint.bytes is missing", JOB "checkpoint.hosts=1");
     job_refused("does not apply beside", JOB "flows.beside=true flows.load=0.1 flows.drain_us=1");
     job_refused("only 4 NICs", JOB "flows.beside=true flows.file=%s",
@@ -112,6 +141,7 @@ int main(int argc, char **argv)
         GTestDataFunc run;
     } tests[] = {{"flows", test_flows_share_the_nics},
                  {"checkpoint", test_checkpoint},
+                 {"every-steps", test_checkpoints_follow_the_steps},
                  {"triggers", test_matrix_with_triggers},
                  {"arrivals", test_arrivals}};
     g_test_init(&argc, &argv, NULL);
@@ -123,6 +153,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/side/checkpoint-holds-the-state", test_checkpoint_holds_the_state);
     g_test_add_func("/side/runs-again", test_result_runs_again);
+    g_test_add_func("/side/plan", test_plan);
     g_test_add_func("/side/refusals", test_refusals);
     return g_test_run();
 }

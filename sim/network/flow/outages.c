@@ -9,8 +9,9 @@ typedef struct {
     ConnectionPhase phase;
     FluidSpec rest; /* while it is held */
     OutageRecovery recovery;
-    SimTime held_ps;  /* since when */
-    SimTime retry_ps; /* its next; once it sends again, what it cannot end before */
+    double window_bytes; /* of all together */
+    SimTime held_ps;     /* since when */
+    SimTime retry_ps;    /* its next; once it sends again, what it cannot end before */
     uint32_t timeouts;
 } Connection;
 
@@ -55,16 +56,24 @@ static Connection *connection_at(const Outages *outages, uint32_t id)
 static void await_retry(Outages *outages, uint32_t id, SimTime now_ps)
 {
     Connection *connection = connection_at(outages, id);
+    /* Of packets that take many paths some get through, and restart the clock a round trip later.
+     */
+    const bool drifts = connection->timeouts > 0 && network_config_scatters(outages->config);
     connection->retry_ps =
-        now_ps + (connection->recovery.timeout_ps << MIN(connection->timeouts, BACKOFF_MAX));
+        now_ps + (drifts ? outages->config->local_round_trip_ps : 0) +
+        (connection->recovery.timeout_ps << MIN(connection->timeouts, BACKOFF_MAX));
     event_heap_set(&outages->retries, id, connection->retry_ps);
 }
 
-/* On a single path, the first packet after a short outage shows the receiver the gap. */
+/* On a single path, the first packet after an outage shows the receiver the gap, if the sender
+ * has any left that it may send. */
 static bool sees_gap(const Outages *outages, const Connection *connection, SimTime now_ps)
 {
-    return connection->timeouts == 0 && !network_config_scatters(outages->config) &&
-           (double)(now_ps - connection->held_ps) < connection->rest.least_ps;
+    const FluidSpec *rest = &connection->rest;
+    const double ps_per_byte = rest->least_ps / rest->bytes;
+    return !network_config_scatters(outages->config) &&
+           (double)(now_ps - connection->held_ps) <
+               MIN(rest->bytes, connection->window_bytes) * ps_per_byte;
 }
 
 /* Starts the rest of the fluid on the present routes, or holds it. */
@@ -76,8 +85,9 @@ static void place(Outages *outages, uint32_t id, SimTime now_ps)
     outages->owner.route(outages->owner.data, changing_fabric_state(outages->fabric), id, rest);
     if (changing_fabric_blocks(outages->fabric, rest->loads)) {
         if (!held) {
-            *connection =
-                (Connection){CONNECTION_HELD, *rest, connection->recovery, now_ps, now_ps};
+            connection->phase = CONNECTION_HELD;
+            connection->held_ps = connection->retry_ps = now_ps;
+            connection->timeouts = 0;
         }
         if (connection->retry_ps == now_ps) {
             await_retry(outages, id, now_ps);
@@ -111,8 +121,10 @@ void outages_start(Outages *outages, uint32_t id, const FluidOperation *operatio
         g_array_set_size(outages->connections, 2 * id + 1);
         event_heap_grow(&outages->retries, count, outages->connections->len);
     }
-    *connection_at(outages, id) =
-        (Connection){.rest = operation->fluid, .recovery = operation->risk.recovery};
+    *connection_at(outages, id) = (Connection){
+        .rest = operation->fluid,
+        .recovery = operation->risk.recovery,
+        .window_bytes = operation->fluid.bytes * operation->risk.recovery.window_share};
     outages->busy_count++;
     place(outages, id, now_ps);
 }

@@ -17,7 +17,8 @@ static int64_t unnoticed_packets(const TransferPlan *plan, const Transfer *trans
 TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
 {
     const NetworkConfig *config = network->config;
-    TimeoutRisk risk = {.recovery.in_order =
+    TimeoutRisk risk = {.recovery.window_share = 1,
+                        .recovery.in_order =
                             plan->dependencies->len > 0 || config->recovery == RECOVERY_GO_BACK_N};
     for (guint i = 0; i < plan->transfers->len && config->links_lose; i++) {
         const Transfer *transfer = &g_array_index(plan->transfers, Transfer, i);
@@ -33,6 +34,10 @@ TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
             path_loss *
             (double)unnoticed_packets(plan, transfer, config->mtu_bytes, timers.reorder_packets);
         risk.recovery.timeout_ps = MAX(risk.recovery.timeout_ps, timers.timeout_ps);
+        if (transfer->window_bytes > 0 && transfer->window_bytes < transfer->bytes) {
+            risk.recovery.in_order = true;
+            risk.recovery.window_share = (double)transfer->window_bytes / (double)transfer->bytes;
+        }
         if (losses > 0) {
             risk.losses += losses;
             risk.path_loss += (path_loss - risk.path_loss) * losses / risk.losses;

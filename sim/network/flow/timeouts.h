@@ -9,9 +9,10 @@
 
 /* How one operation's connections get over an outage. */
 typedef struct {
-    SimTime timeout_ps; /* the longest of them */
-    /* What follows a lost packet must wait for it or be sent again, so nothing is gained before the
-     * retry. */
+    SimTime timeout_ps;  /* the longest of them */
+    double window_share; /* of its bytes, what a sender may send beyond a lost packet */
+    /* What follows a lost packet waits for it, in a ring or a receiver's buffer, or is sent again.
+     * So nothing is gained before the retry. */
     bool in_order;
 } OutageRecovery;
 

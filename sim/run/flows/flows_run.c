@@ -72,11 +72,14 @@ static void note_shared_classes(const Flows *flows)
     }
 }
 
-static void note_idle_faults(const Setup *setup)
+static void note_faults(const Setup *setup)
 {
     if (fault_schedule_changes_ranks(setup->fabric->faults)) {
         g_ptr_array_add(setup->notes,
                         g_strdup("bare flows have no GPUs, so faults.events on ranks do not act"));
+    }
+    if (setup_has_fluid_flows(setup)) {
+        setup_note_fluid_losses(setup);
     }
 }
 
@@ -128,7 +131,7 @@ FlowsResult *flows_run(const Flows *flows, const FlowsOptions *options, GError *
     RunRecord *record = &result->record;
     *record = run_record_start(flows->setup, false);
     note_shared_classes(flows);
-    note_idle_faults(flows->setup);
+    note_faults(flows->setup);
     if (!simulate(flows, options, record, &result->measures, error)) {
         return NULL;
     }

@@ -136,14 +136,18 @@ static void test_links_change_in_mid_run(void)
         {"faults.events.a.links=0-2 faults.events.a.at_us=500 faults.events.a.for_us=1000 "
          "faults.events.a.rate=0.5",
          1.0 / 8},
-        /* It stands still until routes converge, and does the rest on three uplinks. */
-        {"faults.events.a.links=0-2 faults.events.a.at_us=500 network.convergence_us=700",
-         0.7 + 1.5 / 3},
-        {"faults.events.a.links=0-2 faults.events.a.at_us=500 network.routing=reps", 1.5 / 3},
+        /* It stands still until its first retry after routes converge, and does the rest on three
+         * uplinks. */
+        {"faults.events.a.links=0-2 faults.events.a.at_us=500 network.convergence_us=700 "
+         "network.timeout_us=800",
+         0.8 + 1.5 / 3},
+        {"faults.events.a.links=0-2 faults.events.a.at_us=500 network.routing=reps "
+         "network.timeout_us=100",
+         0.1 + 1.5 / 3},
         /* Its last packets are lost at 1.9 ms, and its third retry is the first to find a path. */
         {"network.routing=static faults.events.a.links=0-2 faults.events.a.at_us=1900 "
          "faults.events.a.for_us=400 network.timeout_us=100",
-         1.9 + 0.1 + 0.2 + 0.4 - 2},
+         0.1 + 0.2 + 0.4},
         {"network.routing=static faults.events.a.links=0-2 faults.events.a.at_us=500 "
          "faults.events.a.for_us=100 faults.events.a.every_us=1000",
          0.2},
@@ -173,14 +177,30 @@ static void test_lost_packets_cost_timeouts(void)
     assert_near(steps_ps[1], steps_ps[2], 0.15);
 }
 
-/* The waits overlap, and only the last, from the outage at 1.5 ms, outlasts the data. */
-static void test_timeouts_in_step_with_a_flap_end(void)
+/* Every retry falls in the next outage. Packets that take many paths drift out of step with it, and
+ * those of one path never do. */
+static void test_timeouts_in_step_with_a_flap(void)
 {
-    const double step_ms =
-        pairs_step_ms("flow", "faults.events.a.links=0-2 faults.events.a.at_us=500 "
-                              "faults.events.a.for_us=100 faults.events.a.every_us=1000 "
-                              "network.timeout_us=1000 network.convergence_us=500");
-    assert_near(step_ms, 1.5 + 1, 0.03);
+    const char *flap = "faults.events.a.links=0-2 faults.events.a.at_us=500 "
+                       "faults.events.a.for_us=100 faults.events.a.every_us=1000 "
+                       "network.timeout_us=1000 network.convergence_us=500";
+    g_assert_cmpfloat(pairs_step_ms("flow", flap), >, 10);
+    g_autoptr(Trace) trace = pairs_trace(8, 100000000);
+    g_autoptr(Stage) stage = stage_new(
+        trace, TWO_LEAVES "fidelity=flow %s faults.events.a.for_us=400 network.routing=static",
+        flap);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(replay_run(&stage->replay, &error));
+    assert_contains(error->message, "ran out of retries");
+}
+
+/* A ring cannot run ahead of a lost packet, so even a short outage costs it a whole timeout. */
+static void test_a_ring_waits_out_each_timeout(void)
+{
+    const char *outage = "faults.events.a.links=0-2 faults.events.a.at_us=500 "
+                         "faults.events.a.for_us=100 network.timeout_us=1500";
+    assert_near(pairs_step_ms("flow", outage), 2 + 1.5, 0.03);
+    assert_near(pairs_step_ms("packet", outage), 2 + 1.5, 0.05);
 }
 
 /* 1,000 packets cross four links. */
@@ -280,7 +300,8 @@ int main(int argc, char **argv)
     g_test_add_func("/flow/events/many-states", test_many_states_of_the_fabric);
     g_test_add_func("/flow/analytic-slow-nic", test_analytic_sees_a_slow_nic);
     g_test_add_func("/flow/timeouts", test_lost_packets_cost_timeouts);
-    g_test_add_func("/flow/timeouts-in-step", test_timeouts_in_step_with_a_flap_end);
+    g_test_add_func("/flow/timeouts-in-step", test_timeouts_in_step_with_a_flap);
+    g_test_add_func("/flow/ring-waits", test_a_ring_waits_out_each_timeout);
     g_test_add_func("/flow/timeout-chances", test_timeouts_follow_their_chances);
     return g_test_run();
 }

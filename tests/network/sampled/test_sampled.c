@@ -27,6 +27,21 @@ static void test_agrees_with_packets(gconstpointer settings)
     g_assert_cmpint(estimate->data_packets_simulated, <, truth->data_packets_simulated / 2);
 }
 
+/* Probes on the healthy fabric would make this step 16% too short. */
+static void test_probes_see_the_faults_of_their_time(void)
+{
+    double steps_ps[2];
+    for (size_t i = 0; i < 2; i++) {
+        g_autoptr(Stage) stage = stage_new(
+            NULL,
+            SMALL MOE " network.fat_tree.spines=4 network.preset=ultra-ethernet placement=random "
+                      "faults.events.a.links=leaf0:0 faults.events.a.rate=0.1 fidelity=%s",
+            i == 0 ? "sampled" : "packet");
+        steps_ps[i] = stage_step_ps(stage);
+    }
+    assert_near(steps_ps[0], steps_ps[1], 0.05);
+}
+
 #define PIPELINES SMALL " parallel.pp=2 network.topology=hyperx batch.global=1024"
 
 /* Pipelines whose sends collide drift apart. In lockstep this step would be 7% longer. */
@@ -217,6 +232,7 @@ int main(int argc, char **argv)
                          test_agrees_with_packets);
     g_test_add_data_func("/sampled/oversubscribed", "network.oversubscription=2" MOE,
                          test_agrees_with_packets);
+    g_test_add_func("/sampled/faults", test_probes_see_the_faults_of_their_time);
     g_test_add_func("/sampled/statistics", test_statistics_are_the_steps);
     g_test_add_func("/sampled/budget-and-seed", test_budget_holds_and_seed_decides);
     g_test_add_func("/sampled/cap", test_cap_counts_short_packets);
