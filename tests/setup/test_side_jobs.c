@@ -50,7 +50,7 @@ static void test_checkpoints_follow_the_steps(gconstpointer fidelity)
     g_autoptr(cJSON) result = job_run(
         JOB "fidelity=%s checkpoint.hosts=4 checkpoint.bytes=2MB checkpoint.every_steps=3 steps=7",
         (const char *)fidelity);
-    const double alone_s = number(result, "alone_step_time_s");
+    const double alone_s = number(json_at(result, "jobs")->child, "alone_step_time_s");
     for (int step = 0; step < 7; step++) {
         const double step_s =
             cJSON_GetNumberValue(cJSON_GetArrayItem(json_at(result, "steps.times_s"), step));

@@ -78,6 +78,15 @@ static const Event *filter_data(Partition *partition, Event *packet, const Event
     return kept;
 }
 
+/* One that would have taken a working path between switches is let across, in as long a time. */
+static bool loses_control_packet(const Network *network, uint32_t port)
+{
+    const Topology *topology = network->topology;
+    return port_is_down(network, port) &&
+           (!network->balancer.probes_paths || port >= topology->switch_port_count ||
+            topology_is_host(topology, topology->ports[port].peer));
+}
+
 const Event *link_faults_filter_others(Partition *partition, Event *event, const Event *end,
                                        SimTime slot_ps)
 {
@@ -85,7 +94,7 @@ const Event *link_faults_filter_others(Partition *partition, Event *event, const
     Event *kept = event;
     for (; event < end; event++) {
         if (event->kind >= EVENT_ACK &&
-            port_is_down(network, event->channel >> network->derived.channel_shift)) {
+            loses_control_packet(network, event->channel >> network->derived.channel_shift)) {
             link_faults_lose(partition, event, event_time_ps(event, slot_ps));
         } else {
             *kept++ = *event;
