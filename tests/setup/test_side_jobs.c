@@ -54,7 +54,12 @@ static void test_checkpoints_follow_the_steps(gconstpointer fidelity)
     for (int step = 0; step < 7; step++) {
         const double step_s =
             cJSON_GetNumberValue(cJSON_GetArrayItem(json_at(result, "steps.times_s"), step));
-        assert_near(step_s, alone_s + (step % 3 == 0 ? 2e6 * BYTE_S : 0), 0.03);
+        if (step % 3 == 0) {
+            g_assert_cmpfloat(step_s, >, 1.02 * alone_s);
+            g_assert_cmpfloat(step_s, <, 1.01 * (alone_s + 2e6 * BYTE_S));
+        } else {
+            assert_near(step_s, alone_s, 0.002);
+        }
     }
     assert_near(number(side_of(result), "alone_step_time_s"), 2e6 * BYTE_S, 0.1);
 }

@@ -27,7 +27,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-277:8552]; set xtics 5000 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:410.053176]; set ytics 100 format "%.10g"
+set yrange [0:409.635408]; set ytics 100 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::0::99 using 1:2 with lines ls 1 notitle
 
@@ -39,7 +39,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-277:8552]; set xtics 5000 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:410.053176]; set ytics 100 format "%.10g"
+set yrange [0:409.635408]; set ytics 100 format "%.10g"
 plot NaN notitle, \
   data skip 1 every ::100::199 using 1:2 with lines ls 1 notitle
 
@@ -51,9 +51,9 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-277:8552]; set xtics 5000 format "%.10g"
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set yrange [0:410.053176]; set ytics 100 format "%.10g"
+set yrange [0:409.635408]; set ytics 100 format "%.10g"
 plot NaN notitle, \
-  data skip 1 every ::200::275 using 1:2 with lines ls 1 notitle
+  data skip 1 every ::200::273 using 1:2 with lines ls 1 notitle
 
 unset logscale; unset border; unset tics; unset grid; unset label
 set label "The mean rate into the link\047s leaf, with outages of 1 ms" at screen 0.500,0.953 center font sprintf("Helvetica Bold,%g", 1.00*em)

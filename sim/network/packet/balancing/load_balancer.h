@@ -17,7 +17,7 @@ typedef struct {
     bool per_packet;      /* a flow's packets take different paths, over all ports of its NIC */
     bool compares_queues; /* in switches, so it can weigh detours */
     bool names_uplink; /* a leaf does not hash the entropy: a run of them takes its ports in turn */
-    bool probes_paths; /* so its control packets keep to ones that work */
+    bool probes_paths; /* it knows which work: for control packets, and to resend at once */
     size_t state_bytes; /* for each queue pair; zeroed before `start` */
     /* Any of the functions may be NULL. */
 

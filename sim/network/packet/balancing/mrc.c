@@ -95,7 +95,7 @@ const LoadBalancer mrc_balancer = {.policy = {"mrc", &mrc_params, sizeof(MrcConf
                                    .spread = SPREAD_BY_LOAD,
                                    .per_packet = true,
                                    .names_uplink = true,
-.probes_paths = true,
+                                   .probes_paths = true,
                                    .state_bytes = sizeof(Mrc),
                                    .start = start,
                                    .entropy = entropy,

@@ -37,11 +37,13 @@ typedef enum {
     EVENT_CREDIT,    /* sequence: the bytes */
     EVENT_PAUSE,
     EVENT_RESUME,
-    EVENT_NOTIFY,    /* egress: the target; sequence: the wait there, as a stamp */
-    EVENT_RELEASE,   /* channel: which wait; sequence: the chunks that it now allows */
-    EVENT_SCALE_UP,  /* sequence: the bytes that have crossed NVLink */
-    EVENT_WINDOW,    /* sequence: the packets that have left the receiver's buffer */
-    EVENT_PATH_LOST, /* sequence: the entropy of a packet that a link lost; channel: its `load` */
+    EVENT_NOTIFY,   /* egress: the target; sequence: the wait there, as a stamp */
+    EVENT_RELEASE,  /* channel: which wait; sequence: the chunks that it now allows */
+    EVENT_SCALE_UP, /* sequence: the bytes that have crossed NVLink */
+    EVENT_WINDOW,   /* sequence: the packets that have left the receiver's buffer */
+    /* sequence: the entropy of a packet that a link lost; channel: its `load`; egress: its sequence
+     * if the link was down, else NONE */
+    EVENT_PATH_LOST,
     EVENT_LINKS_CHANGED,
     EVENT_TIMER,
     EVENT_EMPTY_PLAN, /* flow: the plan */

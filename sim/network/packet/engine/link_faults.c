@@ -38,11 +38,16 @@ void link_faults_lose(Partition *partition, const Event *packet, SimTime now_ps)
                 MAX(now_ps + DETECTION_ROUND_TRIPS *
                                  MAX(pair->base_rtt_ps, network->derived.round_trip_ps),
                     network->end_slot << network->derived.slot_shift);
-            calendar_post(&partition->calendar, partition_of_host(network, pair->source), time_ps,
-                          (Event){.kind = EVENT_PATH_LOST,
-                                  .flow = packet->flow,
-                                  .sequence = packet->entropy,
-                                  .channel = packet->load});
+            calendar_post(
+                &partition->calendar, partition_of_host(network, pair->source), time_ps,
+                (Event){.kind = EVENT_PATH_LOST,
+                        .flow = packet->flow,
+                        .sequence = packet->entropy,
+                        .egress =
+                            port_is_down(network, packet->channel >> network->derived.channel_shift)
+                                ? packet->sequence
+                                : NONE,
+                        .channel = packet->load});
             return; /* it counts as dropped once the sender has heard */
         }
     }

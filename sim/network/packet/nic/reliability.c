@@ -124,6 +124,12 @@ static void hear_nack(const Network *network, const Event *nack, SimTime now_ps)
         &(CongestionSignal){.kind = SIGNAL_LOSS, .now_ps = now_ps, .bytes = acks->packet_bytes});
 }
 
+static void hear_missing(Partition *partition, const Event *nack, SimTime now_ps)
+{
+    hear_nack(partition->network, nack, now_ps);
+    nic_offer(partition, nack->flow, now_ps);
+}
+
 void reliability_hear(Partition *partition, const Event *reply, SimTime now_ps)
 {
     const Network *network = partition->network;
@@ -143,8 +149,7 @@ void reliability_hear(Partition *partition, const Event *reply, SimTime now_ps)
     if (reply->kind == EVENT_ACK) {
         hear_ack(network, reply, now_ps);
     } else {
-        hear_nack(network, reply, now_ps);
-        nic_offer(partition, reply->flow, now_ps);
+        hear_missing(partition, reply, now_ps);
     }
     if (sender->queue_pair->parked != NONE) {
         nic_open_window(partition, sender->queue_pair, now_ps);
@@ -159,6 +164,14 @@ void reliability_hear_path_lost(Partition *partition, const Event *event, SimTim
     if (network->derived.any_port) {
         planes_hear(network, pair, event->channel,
                     2 * planes_slowness(network, pair, event->channel), now_ps);
+    }
+    /* What a dead path took goes again at once, unless a timeout says that no path may be left. */
+    if (network->balancer.probes_paths && network->config.recovery == RECOVERY_SELECTIVE &&
+        event->egress != NONE && network->flows.ack_states[event->flow].timeouts == 0) {
+        hear_missing(partition, &(Event){.flow = event->flow, .sequence = event->egress}, now_ps);
+        if (pair->parked != NONE) {
+            nic_open_window(partition, pair, now_ps);
+        }
     }
     atomic_fetch_add_explicit(&network->flows.ack_states[event->flow].dropped, 1,
                               memory_order_relaxed);

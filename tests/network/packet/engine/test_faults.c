@@ -105,6 +105,20 @@ static void test_senders_retire_paths(void)
     }
 }
 
+/* Each flow is too short to overtake a loss by reorder_packets, and a quarter of its replies would
+ * meet the dead link. None waits for a timeout. */
+static void test_mrc_needs_no_timeout(void)
+{
+    g_autoptr(Rig) rig = rig_with(
+        LEAVES "flow_control=lossy congestion=nscc routing=mrc timeout_us=10000", "links=1-2");
+    for (uint32_t flow = 0; flow < 16; flow++) {
+        rig_send(rig, flow / 4, 4 + flow % 4, 256 * KIB);
+    }
+    g_assert_cmpfloat(time_to_us(rig_run(rig)), <, 1000);
+    g_assert_cmpfloat(rig->stats->drops, >, 16 * 64 / 5.0);
+    g_assert_cmpfloat(rig->stats->timeouts, ==, 0);
+}
+
 /* From the start or at once, here or there: a plane of four costs a quarter. */
 static void test_plane_goes_down(void)
 {
@@ -199,6 +213,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/adaptive-switch-leaves-its-dead-port",
                     test_adaptive_switch_leaves_its_dead_port);
     g_test_add_func("/faults/senders-retire-paths", test_senders_retire_paths);
+    g_test_add_func("/faults/mrc-short-flows", test_mrc_needs_no_timeout);
     g_test_add_func("/faults/plane-goes-down", test_plane_goes_down);
     g_test_add_func("/faults/ordered-flow-changes-plane", test_ordered_flow_changes_plane);
     g_test_add_func("/faults/retries-run-out", test_retries_run_out);
