@@ -18,7 +18,7 @@ END
 readonly LEAST_PACKETS=4e7 MOST_PACKETS=1.2e8 MOST_TRIES=300
 
 seed=5
-count=56
+count=56 # the plain jobs of fidelity_jobs.jq, and one with each of its additions
 keep_packets=false
 options=()
 while (($# > 0)); do

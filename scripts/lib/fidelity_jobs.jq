@@ -49,6 +49,8 @@ def faults: [
     {"faults.compute_jitter": 0.05}
 ];
 
+def plain_jobs: 40;
+
 def event($name; $keys): $keys | with_entries(.key |= "faults.events.\($name).\(.)");
 
 # Takes the setup so far. A rail-only fabric has no path for side traffic between rails.
@@ -106,7 +108,7 @@ def draw_job($seed; $job; $attempt):
         + ([{}, {}, {}, {}, {}, {}, {"jobs.other.model": "traffic", "jobs.other.world_size": ($world / 4),
               "jobs.other.traffic.bytes": "32MiB", "jobs.other.traffic.gap_us": 2000,
               "jobs.other.placement": "random", "jobs.other.background": true}] | kept(19)))}
-    | if $job >= 40 then {setup: (.setup | additions | .[($job - 40) % length])} else . end;
+    | if $job >= plain_jobs then {setup: (.setup | additions | .[($job - plain_jobs) % length])} else . end;
 
 def label_of:
     [.world_size,

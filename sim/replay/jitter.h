@@ -30,7 +30,7 @@ enum { QUANTILE_BITS = 10, QUANTILE_BINS = 1 << QUANTILE_BITS, TAIL_BINS = 8 };
 /* Of the standard normal distribution, at equal steps of chance. A step draws millions of times,
  * and a straight line between two of these is several times as quick as GSL's generators. */
 typedef struct {
-    double at[QUANTILE_BINS];
+    double at[QUANTILE_BINS]; /* but for the first, which would be infinite */
 } NormalQuantiles;
 
 /* The caller frees it with g_free. */

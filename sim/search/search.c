@@ -4,6 +4,7 @@
 #include "run/resolution.h"
 #include "search/ranking.h"
 #include "search/variants.h"
+#include "topology/fault_schedule.h"
 
 #include <math.h>
 
@@ -154,9 +155,10 @@ static const SearchOption *confirm(SearchResult *result, const SearchRequest *re
         if (option->trial->error != NULL) {
             g_clear_error(&cause);
             cause = g_steal_pointer(&option->trial->error);
-            g_ptr_array_add(
-                result->notes,
-                g_strdup_printf("a layout is left out, since its run failed: %s", cause->message));
+            g_ptr_array_add(result->notes,
+                            g_strdup_printf("a layout%s%s is left out, since its run failed: %s",
+                                            *option->variant != '\0' ? " of " : "", option->variant,
+                                            cause->message));
             g_array_remove_index(result->options, i);
         }
     }
@@ -239,7 +241,7 @@ static void note_rivals(const SearchResult *result, const SearchRequest *request
     if (rivals > 0) {
         g_ptr_array_add(result->notes,
                         g_strdup_printf("%u layout%s not confirmed could still be up "
-                                        "to %.2g%% faster: --confirm %u tries %s",
+                                        "to %.3g%% faster: --confirm %u tries %s",
                                         rivals, rivals == 1 ? "" : "s", 100 * most,
                                         request->confirm + rivals, rivals == 1 ? "it" : "them"));
     }
@@ -283,12 +285,16 @@ static void note_spares(const SearchResult *result)
     }
 }
 
-static void note_side_traffic(const SearchResult *result)
+static void note_surroundings(const SearchResult *result)
 {
     if (result->best_setup->job_count > 1) {
         g_ptr_array_add(result->notes,
                         g_strdup("confirmed steps have the side traffic beside them; layouts were "
-                                 "ranked without it"));
+                                 "ranked without it, and its own time does not count"));
+    }
+    if (fault_schedule_takes_links_down(result->best_setup->fabric->faults) &&
+        !g_str_equal(result->fidelity, packet_fidelity.policy.name)) {
+        g_ptr_array_add(result->notes, g_strdup(FLUID_OUTAGE_NOTE));
     }
 }
 
@@ -330,7 +336,7 @@ static void judge_options(SearchResult *result)
 static bool resolve_best(SearchResult *result, const SearchRequest *request, GError **error)
 {
     result->best_document = trial_document(result->best->trial, request->document, error);
-    if (result->best_document != NULL && g_strcmp0(result->given->scenario, "flows") == 0) {
+    if (result->best_document != NULL && result->given->has_flows) {
         /* A sweep of the saved setup would else run the flows without the job. */
         document_set(result->best_document, "flows.beside", "true");
     }
@@ -413,7 +419,7 @@ SearchResult *search_run(const SearchRequest *request, GError **error)
     note_doubt(result);
     note_batch(result);
     note_spares(result);
-    note_side_traffic(result);
+    note_surroundings(result);
     result->spent = stopwatch_elapsed(started);
     return g_steal_pointer(&result);
 }

@@ -78,7 +78,8 @@ typedef struct Setup {
     char *gpu_preset;
     char *nic_preset;
     char *network_preset;
-    const char *scenario;  /* "flows" or "bench" if any of their keys is given, else NULL */
+    const char *scenario;  /* "bench" or else "flows" if any of their keys is given, else NULL */
+    bool has_flows;        /* any of their keys is given */
     SetupPurpose purpose;  /* once resolved */
     Topology *fabric;      /* once resolved, unless for a trace */
     Bill *bill;            /* likewise */

@@ -132,11 +132,10 @@ static bool apply_entry(Setup *setup, JobSetup *job, const DocumentEntry *entry,
         return fail_input(error, "%s is shared by all jobs: move it to the top level", param->key);
     }
     if (group->scenario != NULL) {
-        if (setup->scenario != NULL && strcmp(setup->scenario, group->scenario) != 0) {
-            return fail_input(error, "%s does not go with the keys of %s: give each its own setup",
-                              param->key, setup->scenario);
+        setup->has_flows |= g_str_equal(group->scenario, "flows");
+        if (g_strcmp0(setup->scenario, "bench") != 0) {
+            setup->scenario = group->scenario;
         }
-        setup->scenario = group->scenario;
     }
     void *config = key_group_config(group, setup, job);
     if (param->type == PARAM_PATH && cJSON_IsString(entry->value) &&
@@ -368,7 +367,8 @@ static bool is_read(const KeyGroup *group, const Setup *setup, const JobSetup *j
     case KEYS_RUN:
         return setup->purpose == SETUP_FOR_RUN || setup->purpose == SETUP_FOR_BENCH;
     case KEYS_SCENARIO:
-        return g_strcmp0(setup->scenario, group->scenario) == 0;
+        return g_strcmp0(setup->scenario, group->scenario) == 0 ||
+               (setup->has_flows && g_str_equal(group->scenario, "flows"));
     case KEYS_NAMED:
         return false;
     default:

@@ -37,6 +37,10 @@ void setup_add_notes(Setup *setup, const GPtrArray *notes);
 
 /* For bare flows and a bench: a note for each given section that only a training step reads. */
 void setup_note_idle_training_keys(Setup *setup);
+#define FLUID_OUTAGE_NOTE                                                                          \
+    "fluids only estimate the timeouts after a link goes down, and no interval holds that "        \
+    "error: check the time with fidelity=packet"
+
 /* For a run with fluids: notes what they leave out of the cost of lost packets. */
 void setup_note_fluid_losses(const Setup *setup);
 

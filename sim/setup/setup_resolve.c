@@ -45,7 +45,7 @@ static bool resolve_job(Setup *setup, JobSetup *job, GError **error)
     if (job->import.file != NULL) {
         return resolve_import(setup, job, error);
     }
-    if (!workload_is_given(&job->workload) && g_strcmp0(setup->scenario, "flows") == 0) {
+    if (!workload_is_given(&job->workload) && setup->has_flows) {
         return fail_input(error,
                           "model is missing: without one, the keys flows.* are for `weft flows`");
     }
@@ -62,14 +62,8 @@ static bool resolve_job(Setup *setup, JobSetup *job, GError **error)
 
 static bool check_run(const Setup *setup, GError **error)
 {
-    if (setup->scenario != NULL &&
-        !g_str_equal(setup->scenario, setup->purpose == SETUP_FOR_RUN ? "flows" : "bench")) {
-        return fail_input(error, "the keys %s.* are for `weft %s`: run that, or remove them",
-                          setup->scenario, setup->scenario);
-    }
-    if (setup->purpose == SETUP_FOR_BENCH && setup->checkpoint.hosts > 0) {
-        return fail_input(error,
-                          "checkpoint.hosts is for `weft run`: a bench writes no checkpoint");
+    if (setup->purpose == SETUP_FOR_RUN && g_strcmp0(setup->scenario, "bench") == 0) {
+        return fail_input(error, "the keys bench.* are for `weft bench`: run that, or remove them");
     }
     if (setup->jobs[0].background) {
         return fail_input(error, "background is true of the first job, which is the one measured: "
@@ -242,9 +236,7 @@ static bool is_changed(const Setup *setup, const char *key)
 void setup_note_fluid_losses(const Setup *setup)
 {
     if (fault_schedule_takes_links_down(setup->fabric->faults)) {
-        g_ptr_array_add(setup->notes,
-                        g_strdup("fluids only estimate the timeouts after a link goes down, and no "
-                                 "interval holds that error: check the time with fidelity=packet"));
+        g_ptr_array_add(setup->notes, g_strdup(FLUID_OUTAGE_NOTE));
     }
     if (fidelity_of(&setup->replay.fidelity)->packet_limit == fidelity_no_packets &&
         setup->network.loss_rate > 0) {
@@ -279,6 +271,8 @@ static void note_idle_keys(Setup *setup)
          "faults.slow_rank_factor has no effect without faults.slow_ranks"},
         {setup->fabric->slowed_links == 0 && is_changed(setup, "network.slowed.rate"),
          "network.slowed.rate has no effect, as no link is slowed"},
+        {bench && setup->replay.jitter > 0 && setup->job_count == 1,
+         "a bench computes nothing, so faults.compute_jitter has no effect"},
         {bench && setup->replay.steps > 1, "a bench has no steps, so `steps` has no effect"},
         {bench && fault_schedule_changes_ranks(setup->fabric->faults),
          "a bench computes nothing, so slowing its ranks in faults.events has no effect"},
@@ -319,11 +313,11 @@ static bool resolve_all(Setup *setup, GError **error)
             return false;
         }
     }
-    return (setup->purpose != SETUP_FOR_RUN ||
-            (check_run(setup, error) && side_jobs_add(setup, error))) &&
+    const bool bench = setup->purpose == SETUP_FOR_BENCH;
+    const bool run = setup->purpose == SETUP_FOR_RUN;
+    return (!run || check_run(setup, error)) && (!(run || bench) || side_jobs_add(setup, error)) &&
            (setup->purpose == SETUP_FOR_TRACE || resolve_fabric(setup, error)) &&
-           side_jobs_resolve(setup, error) &&
-           (setup->purpose != SETUP_FOR_BENCH || resolve_bench(setup, error)) &&
+           (!bench || resolve_bench(setup, error)) && side_jobs_resolve(setup, error) &&
            (setup->purpose == SETUP_FOR_TRACE || check_events(setup, error));
 }
 

@@ -67,7 +67,7 @@ static bool check_flows(const FlowsConfig *config, GError **error)
 bool side_jobs_add(Setup *setup, GError **error)
 {
     const CheckpointConfig *checkpoint = &setup->checkpoint;
-    if (g_strcmp0(setup->scenario, "flows") == 0) {
+    if (setup->has_flows) {
         setup->flows.beside = true;
         if (!check_flows(&setup->flows, error) || !flows_config_resolve(&setup->flows, error) ||
             !add_job(setup, FLOWS_JOB, 0, 1, error)) {
@@ -99,7 +99,7 @@ static Matrix *checkpoint_matrix(const Setup *setup, GError **error)
     const JobSetup *job = &setup->jobs[0];
     const uint32_t gpus = (uint32_t)job->workload.layout.world_size;
     int64_t bytes = setup->checkpoint.bytes;
-    if (bytes == 0) {
+    if (bytes == 0 && setup->purpose == SETUP_FOR_RUN) {
         const WorkloadSummary summary =
             job->imported != NULL ? job->imported->summary : workload_summarize(&job->workload);
         bytes = ceil_div(summary.parameters, gpus) * STATE_BYTES_A_PARAMETER;

@@ -7,7 +7,8 @@
 
 extern const ParamTable checkpoint_params;
 
-/* For a run, before the fabric is sized: adds the jobs, of which the checkpoint's takes servers. */
+/* For a run or a bench, before the fabric is sized: adds the jobs, of which the checkpoint's takes
+ * servers. */
 bool side_jobs_add(Setup *setup, GError **error);
 /* Once the fabric is resolved: gives them their flows. */
 bool side_jobs_resolve(Setup *setup, GError **error);

@@ -263,19 +263,27 @@ static void test_folded_jitter_is_that_of_single_ranks(void)
     "model=gpt-7b model.layers=8 world_size=32 parallel.tp=2 parallel.ep=8 moe.experts=8 "         \
     "moe.top_k=2 batch.global=64 batch.seq_len=1024 fidelity=analytic faults.compute_jitter=0.2 "
 
-static uint32_t count_timelines(const char *settings)
+static uint32_t count_locksteps(const char *settings)
 {
     g_autoptr(Stage) stage = stage_new(NULL, JITTERED_MOE "%s", settings);
     g_autoptr(JobIndex) job_index = replay_index_jobs(&stage->replay, NULL);
-    g_autoptr(Classes) classes = classes_new(job_index, NULL);
-    return classes->ranks.count;
+    uint32_t leaders = 0;
+    for (uint32_t rank = 0; rank < job_index->rank_count; rank++) {
+        leaders += job_index->ranks[rank].lockstep.leader == rank;
+    }
+    return leaders;
 }
 
 /* All-to-alls join the eight TP groups that they span, unless compute goes on beside them. */
 static void test_experts_jitter_in_lockstep(void)
 {
-    g_assert_cmpuint(count_timelines(""), ==, 2);
-    g_assert_cmpuint(count_timelines("overlap.ep=true"), ==, 16);
+    g_assert_cmpuint(count_locksteps(""), ==, 2);
+    g_assert_cmpuint(count_locksteps("overlap.ep=true"), ==, 16);
+    /* The first stage has no experts, so its eight TP groups never meet. */
+    g_assert_cmpuint(count_locksteps("parallel.pp=2 moe.dense_layers=4 batch.global=256"), ==,
+                     8 + 1);
+    /* A ring of CP hides its sends behind compute, so its ranks draw alone. */
+    g_assert_cmpuint(count_locksteps("parallel.tp=1 parallel.ep=1 parallel.cp=8"), ==, 32);
     JobOutcome jobs[2];
     for (int i = 0; i < 2; i++) {
         g_autoptr(Stage) stage =

@@ -71,7 +71,7 @@ static void test_refusals(void)
         {"[1]", "", "expected an object"},
         {"{}", "", "model is missing"},
         {"{}", "flows.pattern=shift", "are for `weft flows`"},
-        {"{" JOB "}", "flows.pattern=shift bench.bytes=1", "give each its own setup"},
+        {"{" JOB "}", "flows.pattern=shift bench.bytes=1", "are for `weft bench`"},
         {"{" JOB "}", "trace.file=step.trace", "both a model and trace.file"},
         {"{" JOB "}", "faults.slow_ranks=16", "rank 16 is to be slow, but world_size is 16"},
         {"{" JOB "}", "background=true", "the first job"},

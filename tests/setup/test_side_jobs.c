@@ -64,6 +64,32 @@ static void test_checkpoints_follow_the_steps(gconstpointer fidelity)
     assert_near(number(side_of(result), "alone_step_time_s"), 2e6 * BYTE_S, 0.1);
 }
 
+/* Each takes longer than a step, so the three follow each other and the run lasts until they end.
+ */
+static void test_late_checkpoints_queue(void)
+{
+    g_autoptr(cJSON) result =
+        job_run(JOB "fidelity=flow checkpoint.hosts=1 checkpoint.bytes=50MB steps=3");
+    assert_near(number(side_of(result), "step_time_s"), 4 * 50e6 * BYTE_S, 0.03);
+    g_autofree char *text = cJSON_PrintUnformatted(result);
+    assert_contains(text, "falls behind");
+    g_assert_cmpfloat(number(result, "step_time_s"), <, 50e6 * BYTE_S);
+}
+
+/* A flow that repeats on every NIC takes its share of each from the collective. */
+static void test_bench(gconstpointer fidelity)
+{
+    g_autoptr(cJSON) result = job_run(
+        "bench.collective=sendrecv bench.bytes=20MB world_size=4 node.gpus=1 "
+        "network.hosts_per_switch=8 "
+        "network.congestion=none flows.pattern=shift flows.shift=1 flows.repeat=true fidelity=%s",
+        (const char *)fidelity);
+    const cJSON *row = json_at(result, "rows")->child;
+    g_assert_cmpfloat(number(row, "time_us"), >, 1.05 * number(row, "alone_time_us"));
+    g_assert_cmpfloat(number(row, "time_us"), <, 2.05 * number(row, "alone_time_us"));
+    g_assert_cmpstr(json_text(json_at(result, "setup.flows"), "pattern"), ==, "shift");
+}
+
 /* The choice's step is that of a run of the saved setup, in which the flows slow it. */
 static void test_plan(void)
 {
@@ -72,11 +98,12 @@ static void test_plan(void)
                   "model.layers=2 --set world_size=4 --set node.gpus=1 "
                   "--set batch.global=4 --set batch.seq_len=128 --set fidelity=flow --set "
                   "flows.pattern=shift "
-                  "--set flows.shift=1 --set flows.repeat=true -o %s",
+                  "--set flows.shift=1 --set flows.repeat=true --set checkpoint.hosts=1 -o %s",
                   test_path("best.json"));
     g_autoptr(cJSON) run = weft_json("run %s", test_path("best.json"));
     g_assert_cmpfloat(number(plan, "best.step_time_s"), ==, number(run, "step_time_s"));
     g_assert_cmpfloat(number(run, "slowdown"), >, 1.01);
+    g_assert_cmpint(cJSON_GetArraySize(json_at(run, "jobs")), ==, 3);
     g_assert_true(cJSON_IsTrue(json_at(plan, "short_setup.flows.beside")));
 }
 
@@ -147,6 +174,7 @@ int main(int argc, char **argv)
     } tests[] = {{"flows", test_flows_share_the_nics},
                  {"checkpoint", test_checkpoint},
                  {"every-steps", test_checkpoints_follow_the_steps},
+                 {"bench", test_bench},
                  {"triggers", test_matrix_with_triggers},
                  {"arrivals", test_arrivals}};
     g_test_init(&argc, &argv, NULL);
@@ -158,6 +186,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/side/checkpoint-holds-the-state", test_checkpoint_holds_the_state);
     g_test_add_func("/side/runs-again", test_result_runs_again);
+    g_test_add_func("/side/late-checkpoints", test_late_checkpoints_queue);
     g_test_add_func("/side/plan", test_plan);
     g_test_add_func("/side/refusals", test_refusals);
     return g_test_run();

@@ -45,19 +45,43 @@ void balancing_use(Balancing *balancing, GArray *lowered)
     }
 }
 
+/* Whether port i of the source leads to port i of the destination alone. */
+static bool has_planes(const Topology *topology, const Commodity *commodity)
+{
+    return topology->plane_count > 1 &&
+           topology->hosts[commodity->source].port_count == topology->plane_count &&
+           topology->hosts[commodity->destination].port_count == topology->plane_count;
+}
+
 /* A NIC with several ports hears how its packets fared, so it weighs each by all that lies ahead.
  */
+double balancing_port_weight(const Balancing *balancing, const Commodity *commodity, uint32_t port,
+                             double weight_ahead)
+{
+    const Topology *topology = balancing->topology;
+    const double weight = fmin(
+        balancing->weights[topology->hosts[commodity->source].first_port + port], weight_ahead);
+    if (!has_planes(topology, commodity)) {
+        return weight;
+    }
+    const Port *last = &topology->ports[topology->hosts[commodity->destination].first_port + port];
+    return fmin(weight, balancing->weights[last->reverse]);
+}
+
 static void inject(Balancing *balancing, const Commodity *commodity)
 {
-    const Host *source = &balancing->topology->hosts[commodity->source];
-    const Port *ports = &balancing->topology->ports[source->first_port];
+    const Topology *topology = balancing->topology;
+    const Host *source = &topology->hosts[commodity->source];
+    const Port *ports = &topology->ports[source->first_port];
+    const Port *last_ports = &topology->ports[topology->hosts[commodity->destination].first_port];
     double weights[HOST_PORTS_MAX];
     double sum = 0;
     for (uint32_t i = 0; i < source->port_count; i++) {
         weights[i] = (commodity->first_ports >> i & 1) == 0
                          ? 0
-                         : fmin(balancing->weights[source->first_port + i],
-                                spreading_weight_ahead(balancing->spreading, ports[i].peer));
+                         : balancing_port_weight(
+                               balancing, commodity, i,
+                               spreading_weight_ahead(balancing->spreading, ports[i].peer));
         sum += weights[i];
     }
     for (uint32_t i = 0; i < source->port_count; i++) {
@@ -65,6 +89,9 @@ static void inject(Balancing *balancing, const Commodity *commodity)
             const double amount = commodity->amount * weights[i] / sum;
             link_tally_add(&balancing->tally, source->first_port + i, amount);
             spreading_inject(balancing->spreading, ports[i].peer, amount);
+            if (has_planes(topology, commodity)) {
+                link_tally_add(&balancing->tally, last_ports[i].reverse, amount);
+            }
         }
     }
 }
@@ -97,7 +124,9 @@ void balancing_carry(Balancing *balancing, const GArray *commodities)
         }
         spreading_carry(balancing->spreading, &balancing->tally);
         for (guint i = first; i < end; i++) {
-            deliver(balancing, &all[i]);
+            if (!has_planes(balancing->topology, &all[i])) {
+                deliver(balancing, &all[i]);
+            }
         }
     }
 }

@@ -40,6 +40,10 @@ void balancing_use(Balancing *balancing, GArray *lowered);
  * Returns those under 1 (PortWeight), for the caller to unref. */
 GArray *balancing_settle(Balancing *balancing, const GArray *commodities);
 
+/* Of one of the source's ports, counted from its first, given that of the way from its switch. */
+double balancing_port_weight(const Balancing *balancing, const Commodity *commodity, uint32_t port,
+                             double weight_ahead);
+
 /* Adds what the commodities, sorted by target, put on each port to the tally. */
 void balancing_carry(Balancing *balancing, const GArray *commodities);
 

@@ -3,6 +3,7 @@
 #include "core/keymap.h"
 #include "core/random.h"
 #include "network/config.h"
+#include "network/packet/balancing/load_balancer.h"
 #include "topology/fault_schedule.h"
 #include "topology/topology.h"
 
@@ -24,13 +25,15 @@ typedef struct {
 
 struct ChangingFabric {
     const Topology *topology;
+    const LoadBalancer *balancer;
     TrafficMaker maker;
     FaultCursor *links;
     FaultCursor *routes; /* follows `links` by reroute_ps */
     SimTime reroute_ps;
     PortState *ports;
-    uint64_t hash;      /* of their rates and routes; 0 for the healthy fabric */
-    GHashTable *states; /* KeptState, by that */
+    uint64_t hash; /* of their rates and routes; 0 for the healthy fabric */
+    uint64_t converged_hash;
+    GHashTable *states; /* KeptState, by those */
 };
 
 static void kept_state_free(gpointer data)
@@ -50,6 +53,7 @@ ChangingFabric *changing_fabric_new(const NetworkSpec *network, TrafficMaker mak
     }
     ChangingFabric *fabric = g_new(ChangingFabric, 1);
     *fabric = (ChangingFabric){.topology = topology,
+                               .balancer = load_balancer_of(network->config),
                                .maker = maker,
                                .links = fault_cursor_new(topology->faults),
                                .routes = fault_cursor_new(topology->faults),
@@ -79,31 +83,43 @@ SimTime changing_fabric_next_ps(const ChangingFabric *fabric)
     return MIN(fault_cursor_next_ps(fabric->links), next_reroute_ps(fabric));
 }
 
-static uint64_t port_hash(const PortState *port, uint32_t index)
+static bool is_left_out(const PortState *port, bool converged)
 {
-    const uint64_t change = 2 * (uint64_t)(port->lost_share * 0x1p52) + port->routed_round;
+    return port->routed_round || (converged && port->down);
+}
+
+static uint64_t port_hash(const PortState *port, uint32_t index, bool converged)
+{
+    const uint64_t change =
+        2 * (uint64_t)(port->lost_share * 0x1p52) + is_left_out(port, converged);
     return change == 0 ? 0 : hash_add(change, index);
 }
 
-void changing_fabric_take(ChangingFabric *fabric)
+bool changing_fabric_take(ChangingFabric *fabric)
 {
     const bool of_routes = next_reroute_ps(fabric) < fault_cursor_next_ps(fabric->links);
     const GArray *changes = fault_cursor_take(of_routes ? fabric->routes : fabric->links);
+    const uint64_t before = fabric->hash;
+    bool toggled = false;
     for (guint i = 0; i < changes->len; i++) {
         const FaultChange *change = &g_array_index(changes, FaultChange, i);
         if (change->is_rank) {
             continue;
         }
         PortState *port = &fabric->ports[change->index];
-        fabric->hash -= port_hash(port, change->index);
+        fabric->hash -= port_hash(port, change->index, false);
+        fabric->converged_hash -= port_hash(port, change->index, true);
         if (of_routes) {
             port->routed_round = change->rate == 0;
         } else {
+            toggled |= port->down != (change->rate == 0);
             port->down = change->rate == 0;
             port->lost_share = port->down ? 0 : 1 - change->rate;
         }
-        fabric->hash += port_hash(port, change->index);
+        fabric->hash += port_hash(port, change->index, false);
+        fabric->converged_hash += port_hash(port, change->index, true);
     }
+    return toggled || fabric->hash != before;
 }
 
 void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps)
@@ -113,18 +129,19 @@ void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps)
     fabric->links = fault_cursor_new(fabric->topology->faults);
     fabric->routes = fault_cursor_new(fabric->topology->faults);
     memset(fabric->ports, 0, fabric->topology->port_count * sizeof(PortState));
-    fabric->hash = 0;
+    fabric->hash = fabric->converged_hash = 0;
+    changing_fabric_trim(fabric);
     while (changing_fabric_next_ps(fabric) < time_ps) {
         changing_fabric_take(fabric);
     }
 }
 
-static KeptState *kept_state_new(const ChangingFabric *fabric)
+static KeptState *kept_state_new(const ChangingFabric *fabric, bool converged)
 {
     const uint32_t port_count = fabric->topology->port_count;
     g_autofree bool *routed_round = g_new(bool, port_count);
     for (uint32_t port = 0; port < port_count; port++) {
-        routed_round[port] = fabric->ports[port].routed_round;
+        routed_round[port] = is_left_out(&fabric->ports[port], converged);
     }
     KeptState *kept = g_new0(KeptState, 1);
     if (memchr(routed_round, true, port_count) != NULL) {
@@ -142,27 +159,57 @@ static KeptState *kept_state_new(const ChangingFabric *fabric)
     return kept;
 }
 
-const FabricState *changing_fabric_state(ChangingFabric *fabric)
+const FabricState *changing_fabric_state(ChangingFabric *fabric, bool converged)
 {
-    if (fabric->hash == 0) {
-        return NULL;
+    const uint64_t hash = converged ? fabric->converged_hash : fabric->hash;
+    const KeptState *kept = keymap_get(fabric->states, hash);
+    if (kept == NULL && hash != 0) {
+        kept = keymap_put(fabric->states, hash, kept_state_new(fabric, converged));
     }
-    const KeptState *kept = keymap_get(fabric->states, fabric->hash);
-    if (kept == NULL) {
-        if (g_hash_table_size(fabric->states) == MOST_STATES) {
-            g_hash_table_remove_all(fabric->states);
-        }
-        kept = keymap_put(fabric->states, fabric->hash, kept_state_new(fabric));
-    }
-    return &kept->state;
+    return kept == NULL ? NULL : &kept->state;
 }
 
-bool changing_fabric_blocks(const ChangingFabric *fabric, const LinkLoads *loads)
+void changing_fabric_trim(ChangingFabric *fabric)
 {
-    for (const LinkLoad *load = loads->links; load < loads->links + loads->count; load++) {
-        if (load->link < fabric->topology->port_count && fabric->ports[load->link].down) {
-            return true;
+    if (g_hash_table_size(fabric->states) >= MOST_STATES) {
+        g_hash_table_remove_all(fabric->states);
+    }
+}
+
+static bool is_switch_down(const ChangingFabric *fabric, const Switch *at)
+{
+    for (uint32_t port = at->first_port; port < at->first_port + at->port_count; port++) {
+        if (!fabric->ports[port].down && !fabric->topology->ports[port].failed) {
+            return false;
         }
     }
-    return false;
+    return true;
+}
+
+/* A NIC sees its own dead port, and so does a switch that compares queues, though on the way down
+ * it has no other. Nothing reaches the ports of a dead switch. */
+static bool is_avoided(const ChangingFabric *fabric, const Port *port)
+{
+    const Topology *topology = fabric->topology;
+    if (fabric->balancer->probes_paths || topology_is_host(topology, port->node)) {
+        return true;
+    }
+    const Switch *at = &topology->switches[port->node];
+    return (fabric->balancer->compares_queues && !topology_is_host(topology, port->peer) &&
+            topology->switches[port->peer].level >= at->level) ||
+           is_switch_down(fabric, at);
+}
+
+RouteDamage changing_fabric_damage(const ChangingFabric *fabric, const LinkLoads *loads)
+{
+    RouteDamage damage = DAMAGE_NONE;
+    for (const LinkLoad *load = loads->links; load < loads->links + loads->count; load++) {
+        if (load->link < fabric->topology->port_count && fabric->ports[load->link].down) {
+            if (!is_avoided(fabric, &fabric->topology->ports[load->link])) {
+                return DAMAGE_LOSES;
+            }
+            damage = DAMAGE_AVOIDED;
+        }
+    }
+    return damage;
 }

@@ -29,15 +29,24 @@ void changing_fabric_free(ChangingFabric *fabric);
 
 /* TIME_NEVER if nothing changes any more. */
 SimTime changing_fabric_next_ps(const ChangingFabric *fabric);
-/* Makes that change. */
-void changing_fabric_take(ChangingFabric *fabric);
+/* Makes that change. Returns whether it was one of any link or route. */
+bool changing_fabric_take(ChangingFabric *fabric);
 /* Starts again, and makes all changes before that time. */
 void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps);
 
-/* NULL while routes and rates are those of the start. A state holds until another is asked for. */
-const FabricState *changing_fabric_state(ChangingFabric *fabric);
+/* NULL while routes and rates are those of the start. With `converged`, as if routes had followed
+ * every link that is down. */
+const FabricState *changing_fabric_state(ChangingFabric *fabric, bool converged);
+/* States hold until this or a seek, which free them if there are many. */
+void changing_fabric_trim(ChangingFabric *fabric);
 
-/* Whether one of these links is down. */
-bool changing_fabric_blocks(const ChangingFabric *fabric, const LinkLoads *loads);
+/* What the dead links among some loads do, from the least harm to the most. */
+typedef enum {
+    DAMAGE_NONE,
+    DAMAGE_AVOIDED, /* senders or switches leave them without waiting for routes */
+    DAMAGE_LOSES
+} RouteDamage;
+
+RouteDamage changing_fabric_damage(const ChangingFabric *fabric, const LinkLoads *loads);
 
 #endif

@@ -14,7 +14,8 @@ typedef struct {
     uint32_t spec;
     size_t operation;
     TimeFactors factors;
-    SimTime timeouts_ps; /* that it will wait out, once its fluid has ended */
+    SimTime timeouts_ps;  /* that it will wait out, once its fluid has ended */
+    double counted_bytes; /* whose time on links that it has left is in busy_ps */
 } ClassState;
 
 typedef struct {
@@ -108,7 +109,17 @@ static void add_busy(double *busy_ps, const LinkLoads *loads, double bytes)
     }
 }
 
-/* All its bytes count for the routes that it ended on. */
+static void leave(void *data, uint32_t group_class, const FluidSpec *rest)
+{
+    FlowBackend *flow = data;
+    ClassState *state = &flow->states[group_class];
+    const double sent_bytes =
+        flow->model->operations[state->operation].fluid.bytes - rest->bytes / state->factors.alone;
+    add_busy(flow->busy_ps, rest->loads, sent_bytes - state->counted_bytes);
+    state->counted_bytes = sent_bytes;
+}
+
+/* Of its two routings, all its bytes count for the one that it ended on. */
 static void count_delivery(FlowBackend *flow, uint32_t group_class)
 {
     const FlowModel *model = flow->model;
@@ -117,7 +128,7 @@ static void count_delivery(FlowBackend *flow, uint32_t group_class)
     const LinkLoads *loads = fluids_loads(flow->fluids, group_class);
     flow->bytes_delivered += fluid->bytes * flow->backend.classes->groups.size[group_class];
     if (model->fabric != NULL) {
-        add_busy(flow->busy_ps, loads, fluid->bytes);
+        add_busy(flow->busy_ps, loads, fluid->bytes - state->counted_bytes);
         return;
     }
     const uint32_t routing =
@@ -205,7 +216,7 @@ Timing *flow_replay(FlowModel *model, const Step *step, FlowCorrections correcti
                         .bytes_sent = bytes_sent,
                         .busy_ps = busy_ps};
     g_autoptr(Outages) outages = outages_new(job_index->set.network.config, model->fabric, fluids,
-                                             (FluidOwner){route, name_group, &flow});
+                                             (FluidOwner){route, leave, name_group, &flow});
     flow.outages = outages;
     Timing *timing = step->replay(step, &flow.backend, outputs, error);
     if (timing != NULL && stats != NULL) {

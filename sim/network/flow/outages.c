@@ -1,6 +1,9 @@
 #include "network/flow/outages.h"
 
-#include "network/config.h"
+#include "network/packet/balancing/load_balancer.h"
+
+/* Whatever network.retries says, so that the clock cannot overflow. */
+#define LONGEST_HOLD_PS (86400 * PS_PER_S)
 
 typedef enum { CONNECTION_IDLE, CONNECTION_SENDING, CONNECTION_HELD } ConnectionPhase;
 
@@ -13,6 +16,8 @@ typedef struct {
     SimTime held_ps;     /* since when */
     SimTime retry_ps;    /* its next; once it sends again, what it cannot end before */
     uint32_t timeouts;
+    bool struck;       /* a link has just gone down under it */
+    SimTime losing_ps; /* since when it has been losing packets as it sends; else TIME_NEVER */
 } Connection;
 
 struct Outages {
@@ -53,15 +58,31 @@ static Connection *connection_at(const Outages *outages, uint32_t id)
     return &g_array_index(outages->connections, Connection, id);
 }
 
-static void await_retry(Outages *outages, uint32_t id, SimTime now_ps)
+static bool survives_next_retry(const Outages *outages, const Connection *connection)
+{
+    return connection->retry_ps - connection->held_ps < LONGEST_HOLD_PS &&
+           network_has_retries_left(outages->config, connection->timeouts + 1,
+                                    connection->recovery.timeout_ps);
+}
+
+/* One that has just been struck may have other paths. Any other would find none before the fabric
+ * next changes, so its retries until then are only counted. */
+static void await_retry(Outages *outages, uint32_t id, bool struck)
 {
     Connection *connection = connection_at(outages, id);
+    const SimTime change_ps = struck ? 0 : changing_fabric_next_ps(outages->fabric);
     /* Of packets that take many paths some get through, and restart the clock a round trip later.
      */
-    const bool drifts = connection->timeouts > 0 && network_config_scatters(outages->config);
-    connection->retry_ps =
-        now_ps + (drifts ? outages->config->local_round_trip_ps : 0) +
-        (connection->recovery.timeout_ps << MIN(connection->timeouts, BACKOFF_MAX));
+    const SimTime drift_ps =
+        network_config_scatters(outages->config) ? outages->config->local_round_trip_ps : 0;
+    for (;; connection->timeouts++) {
+        connection->retry_ps +=
+            (connection->timeouts > 0 ? drift_ps : 0) +
+            (connection->recovery.timeout_ps << MIN(connection->timeouts, BACKOFF_MAX));
+        if (connection->retry_ps >= change_ps || !survives_next_retry(outages, connection)) {
+            break;
+        }
+    }
     event_heap_set(&outages->retries, id, connection->retry_ps);
 }
 
@@ -76,38 +97,86 @@ static bool sees_gap(const Outages *outages, const Connection *connection, SimTi
                MIN(rest->bytes, connection->window_bytes) * ps_per_byte;
 }
 
-/* Starts the rest of the fluid on the present routes, or holds it. */
-static void place(Outages *outages, uint32_t id, SimTime now_ps)
+/* What is lost twice is found only by the next timeout. */
+static void stop_losing(Connection *connection, SimTime now_ps)
+{
+    const SimTime timeout_ps = connection->recovery.timeout_ps;
+    if (connection->losing_ps < now_ps) {
+        connection->retry_ps = connection->losing_ps +
+                               ceil_div(now_ps - connection->losing_ps, timeout_ps) * timeout_ps;
+    }
+    connection->losing_ps = TIME_NEVER;
+}
+
+/* Whether it can go on over the paths that are left, before routes have converged. */
+static bool goes_round(const Outages *outages, const Connection *connection, RouteDamage damage)
+{
+    const bool scatters = network_config_scatters(outages->config);
+    const OutageRecovery *recovery = &connection->recovery;
+    if (damage == DAMAGE_LOSES) {
+        return scatters && !recovery->in_order &&
+               network_has_retries_left(outages->config, 1, recovery->timeout_ps);
+    }
+    /* What was on the link is lost all the same. */
+    return !(connection->struck && scatters && recovery->in_order) ||
+           load_balancer_of(outages->config)->probes_paths;
+}
+
+/* Gives the rest of the fluid its loads. Returns whether they all work. */
+static bool find_routes(Outages *outages, uint32_t id, SimTime now_ps)
 {
     Connection *connection = connection_at(outages, id);
     FluidSpec *rest = &connection->rest;
+    ChangingFabric *fabric = outages->fabric;
+    outages->owner.route(outages->owner.data, changing_fabric_state(fabric, false), id, rest);
+    const RouteDamage damage = changing_fabric_damage(fabric, rest->loads);
+    bool works = damage == DAMAGE_NONE;
+    if (!works && goes_round(outages, connection, damage)) {
+        outages->owner.route(outages->owner.data, changing_fabric_state(fabric, true), id, rest);
+        works = changing_fabric_damage(fabric, rest->loads) == DAMAGE_NONE;
+    }
+    if (works && damage == DAMAGE_LOSES) {
+        connection->losing_ps = MIN(connection->losing_ps, now_ps);
+    } else {
+        stop_losing(connection, now_ps);
+    }
+    if (rest->other_loads != NULL &&
+        changing_fabric_damage(fabric, rest->other_loads) != DAMAGE_NONE) {
+        rest->other_loads = NULL;
+    }
+    connection->struck = false;
+    return works;
+}
+
+/* Starts the rest of the fluid, or holds it. */
+static void place(Outages *outages, uint32_t id, SimTime now_ps)
+{
+    Connection *connection = connection_at(outages, id);
     const bool held = connection->phase == CONNECTION_HELD;
-    outages->owner.route(outages->owner.data, changing_fabric_state(outages->fabric), id, rest);
-    if (changing_fabric_blocks(outages->fabric, rest->loads)) {
+    const bool struck = connection->struck;
+    if (!find_routes(outages, id, now_ps)) {
         if (!held) {
             connection->phase = CONNECTION_HELD;
             connection->held_ps = connection->retry_ps = now_ps;
             connection->timeouts = 0;
         }
         if (connection->retry_ps == now_ps) {
-            await_retry(outages, id, now_ps);
+            await_retry(outages, id, struck);
         }
         return;
     }
     if (held && sees_gap(outages, connection, now_ps)) {
         connection->retry_ps = now_ps;
     }
-    if (held && connection->recovery.in_order && connection->retry_ps > now_ps) {
+    if (held && connection->retry_ps > now_ps &&
+        (connection->recovery.in_order || !survives_next_retry(outages, connection))) {
         return;
-    }
-    if (rest->other_loads != NULL && changing_fabric_blocks(outages->fabric, rest->other_loads)) {
-        rest->other_loads = NULL;
     }
     if (held) {
         event_heap_set(&outages->retries, id, TIME_NEVER);
     }
     connection->phase = CONNECTION_SENDING;
-    fluids_start(outages->fluids, id, rest, now_ps);
+    fluids_start(outages->fluids, id, &connection->rest, now_ps);
 }
 
 void outages_start(Outages *outages, uint32_t id, const FluidOperation *operation, SimTime now_ps)
@@ -124,6 +193,7 @@ void outages_start(Outages *outages, uint32_t id, const FluidOperation *operatio
     *connection_at(outages, id) = (Connection){
         .rest = operation->fluid,
         .recovery = operation->risk.recovery,
+        .losing_ps = TIME_NEVER,
         .window_bytes = operation->fluid.bytes * operation->risk.recovery.window_share};
     outages->busy_count++;
     place(outages, id, now_ps);
@@ -137,21 +207,30 @@ SimTime outages_stop(Outages *outages, uint32_t id, SimTime now_ps)
     }
     outages->busy_count--;
     connection_at(outages, id)->phase = CONNECTION_IDLE;
+    stop_losing(connection_at(outages, id), now_ps);
     return MAX(now_ps, connection_at(outages, id)->retry_ps);
 }
 
-/* All leave the links before any asks for the new state, which may take the place of theirs. */
 static void follow_change(Outages *outages, SimTime now_ps, EventHeap *timers)
 {
+    bool changed = false;
+    while (changing_fabric_next_ps(outages->fabric) == now_ps) {
+        changed |= changing_fabric_take(outages->fabric);
+    }
+    if (!changed) {
+        return;
+    }
     for (uint32_t id = 0; id < outages->connections->len; id++) {
-        if (connection_at(outages, id)->phase == CONNECTION_SENDING) {
-            connection_at(outages, id)->rest = fluids_interrupt(outages->fluids, id, now_ps);
+        Connection *connection = connection_at(outages, id);
+        if (connection->phase == CONNECTION_SENDING) {
+            connection->rest = fluids_interrupt(outages->fluids, id, now_ps);
+            outages->owner.leave(outages->owner.data, id, &connection->rest);
+            connection->struck =
+                changing_fabric_damage(outages->fabric, connection->rest.loads) != DAMAGE_NONE;
             event_heap_set(timers, id, TIME_NEVER);
         }
     }
-    while (changing_fabric_next_ps(outages->fabric) == now_ps) {
-        changing_fabric_take(outages->fabric);
-    }
+    changing_fabric_trim(outages->fabric);
     for (uint32_t id = 0; id < outages->connections->len; id++) {
         const Connection *connection = connection_at(outages, id);
         const bool due = connection->phase == CONNECTION_HELD && connection->retry_ps == now_ps;
@@ -164,8 +243,7 @@ static void follow_change(Outages *outages, SimTime now_ps, EventHeap *timers)
 static bool retry(Outages *outages, uint32_t id, SimTime now_ps, GError **error)
 {
     Connection *connection = connection_at(outages, id);
-    if (!network_has_retries_left(outages->config, ++connection->timeouts,
-                                  connection->recovery.timeout_ps)) {
+    if (!survives_next_retry(outages, connection)) {
         g_autofree char *name = outages->owner.name(outages->owner.data, id);
         return fail_run(error,
                         "a connection of %s ran out of retries %.6g s after a link went down under "
@@ -174,6 +252,7 @@ static bool retry(Outages *outages, uint32_t id, SimTime now_ps, GError **error)
                         name, time_to_s(now_ps - connection->held_ps),
                         time_to_s(connection->held_ps));
     }
+    connection->timeouts++;
     place(outages, id, now_ps);
     return true;
 }

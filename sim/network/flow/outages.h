@@ -1,6 +1,6 @@
 /* Carries fluids over a fabric whose links change. Each follows the present routes and rates. One
- * that meets a dead link stands still, while its connections try again after ever longer timeouts,
- * until they find a path or give up. */
+ * that meets a dead link and cannot go round it stands still, while its connections try again after
+ * ever longer timeouts, until they find a path or give up. */
 #ifndef WEFT_NETWORK_FLOW_OUTAGES_H
 #define WEFT_NETWORK_FLOW_OUTAGES_H
 
@@ -13,6 +13,8 @@ typedef struct {
     /* Sets its loads on that state, which is NULL for the healthy one. With no route there, it
      * keeps those of the healthy fabric. It is not running at the time. */
     void (*route)(void *data, const FabricState *state, uint32_t id, FluidSpec *fluid);
+    /* It has left the links of `rest`, with the bytes of that still to send. */
+    void (*leave)(void *data, uint32_t id, const FluidSpec *rest);
     /* Whose connections they are, as "the group of rank 3". The caller frees it. */
     char *(*name)(const void *data, uint32_t id);
     void *data;
@@ -32,8 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outages, outages_free)
 void outages_start(Outages *outages, uint32_t id, const FluidOperation *operation, SimTime now_ps);
 SimTime outages_stop(Outages *outages, uint32_t id, SimTime now_ps);
 
-/* Goes through all changes and retries up to the heap's next timer or until_ps, and leaves the
- * timers as fluids_settle does. Fails if a connection runs out of retries. */
+/* Goes through all changes and retries up to the heap's next timer or until_ps, and settles the
+ * fluids after each. Fails if a connection runs out of retries. */
 bool outages_advance(Outages *outages, SimTime now_ps, SimTime until_ps, EventHeap *timers,
                      GError **error);
 

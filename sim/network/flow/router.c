@@ -348,9 +348,9 @@ static void add_commodity(Router *router, const Commodity *commodity)
         passages[i] = (commodity->first_ports >> i & 1) == 0
                           ? NULL
                           : passage_of(router, topology->ports[port].peer, commodity->destination);
-        weights[i] = passages[i] == NULL
-                         ? 0
-                         : fmin(router->balancing.weights[port], passages[i]->weight_ahead);
+        weights[i] = passages[i] == NULL ? 0
+                                         : balancing_port_weight(&router->balancing, commodity, i,
+                                                                 passages[i]->weight_ahead);
         sum += weights[i];
     }
     for (uint32_t i = 0; i < source->port_count; i++) {

@@ -36,7 +36,9 @@ TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
         risk.recovery.timeout_ps = MAX(risk.recovery.timeout_ps, timers.timeout_ps);
         if (transfer->window_bytes > 0 && transfer->window_bytes < transfer->bytes) {
             risk.recovery.in_order = true;
-            risk.recovery.window_share = (double)transfer->window_bytes / (double)transfer->bytes;
+            risk.recovery.window_share =
+                fmin(risk.recovery.window_share,
+                     (double)transfer->window_bytes / (double)transfer->bytes);
         }
         if (losses > 0) {
             risk.losses += losses;

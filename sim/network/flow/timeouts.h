@@ -10,7 +10,7 @@
 /* How one operation's connections get over an outage. */
 typedef struct {
     SimTime timeout_ps;  /* the longest of them */
-    double window_share; /* of its bytes, what a sender may send beyond a lost packet */
+    double window_share; /* of its bytes, the least that a sender may send beyond a lost packet */
     /* What follows a lost packet waits for it, in a ring or a receiver's buffer, or is sent again.
      * So nothing is gained before the retry. */
     bool in_order;

@@ -120,10 +120,11 @@ static void count_spec(JobIndex *job_index, uint32_t job, const Op *op, double r
         number = g_array_append_val(comm->specs, spec)->len;
         keymap_put(job_index->spec_numbers, key, GUINT_TO_POINTER(number));
     }
-    g_array_index(comm->specs, CollectiveSpec, number - 1).instances +=
+    const double instances =
         rank_runs / ((double)comm->source->group_count * comm->source->group_size);
+    g_array_index(comm->specs, CollectiveSpec, number - 1).instances += instances;
     comm->background |= background;
-    comm->overlapped |= op->compute_ps > 0;
+    comm->overlapped += op->compute_ps > 0 ? instances : 0;
 }
 
 /* Goes backward, since a block is in the background if a later one that calls it is. */

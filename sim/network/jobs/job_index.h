@@ -72,9 +72,9 @@ typedef struct {
     uint32_t job;
     const Communicator *source;
     uint32_t first_group;
-    GArray *specs;   /* CollectiveSpec */
-    bool background; /* used from a stream other than the main one */
-    bool overlapped; /* some collective has compute beside it on its own stream */
+    GArray *specs;     /* CollectiveSpec */
+    bool background;   /* used from a stream other than the main one */
+    double overlapped; /* the instances that have compute beside them on their own stream */
     bool contended; /* inside a domain, it may have to share NVLink with another collective there */
     bool foldable;  /* blocking, inside one domain, and alike for all who use it */
 } IndexedComm;

@@ -1,5 +1,8 @@
 #include "network/jobs/lockstep.h"
 
+#include "core/keymap.h"
+#include "core/random.h"
+
 /* The slowest of several is drawn from a normal distribution, which only a sum of many follows. */
 #define FEWEST_MEETINGS 32
 
@@ -17,17 +20,20 @@ static Lockstep *lockstep_of(JobIndex *job_index, uint32_t group, uint32_t posit
     return &job_index->ranks[job_index_member(job_index, group, position)].lockstep;
 }
 
-/* Only the busiest communicator stays folded. */
+/* Only the busiest communicator stays folded, of those that mostly make their members wait. */
 static void join_folded_groups(JobIndex *job_index, uint32_t job)
 {
     IndexedComm *busiest = NULL;
     for (IndexedComm *comm = job_index->comms; comm < job_index->comms + job_index->comm_count;
          comm++) {
-        if (comm->job == job && comm->foldable) {
-            busiest = busiest == NULL || count_instances(comm) > count_instances(busiest) ? comm
-                                                                                          : busiest;
-            comm->foldable = false;
+        if (comm->job != job) {
+            continue;
         }
+        if (comm->foldable && 2 * comm->overlapped <= count_instances(comm) &&
+            (busiest == NULL || count_instances(comm) > count_instances(busiest))) {
+            busiest = comm;
+        }
+        comm->foldable = false;
     }
     for (uint32_t i = 0; busiest != NULL && i < busiest->source->group_count; i++) {
         const uint32_t group = busiest->first_group + i;
@@ -40,32 +46,53 @@ static void join_folded_groups(JobIndex *job_index, uint32_t job)
     }
 }
 
-/* The membership in which the rank meets others more often than in all its other unfolded ones
- * together, and does nothing else meanwhile; NULL if it has none. */
-static const Membership *pacing_membership(const JobIndex *job_index, const IndexedRank *rank,
-                                           const double *instances)
+/* The communicator on which the rank's program meets others more often than on all other unfolded
+ * ones together, and does nothing else meanwhile; NO_COMM if it has none. */
+static uint32_t find_pacing_comm(const JobIndex *job_index, const IndexedRank *rank)
 {
-    const Membership *busiest = NULL;
+    const Trace *trace = job_index->set.jobs[rank->job].trace;
+    const Program *program = trace_program(trace, rank->program);
+    const IndexedComm *comms = &job_index->comms[job_index->jobs[rank->job].first_comm];
+    g_autofree double *runs = g_new0(double, trace->blocks->len + 1);
+    g_autofree double *meetings = g_new0(double, trace->communicators->len + 1);
+    for (uint32_t stream = 0; stream < program->stream_count; stream++) {
+        runs[program->streams[stream]]++;
+    }
+    trace_count_calls(trace, runs);
+    uint32_t busiest = 0;
     double all = 0;
-    for (const Membership *member = rank->memberships;
-         member < rank->memberships + rank->membership_count; member++) {
-        if (!job_index->comms[member->comm].foldable) {
-            all += instances[member->comm];
-            busiest = busiest == NULL || instances[member->comm] > instances[busiest->comm]
-                          ? member
-                          : busiest;
+    for (uint32_t index = 0; index < trace->blocks->len; index++) {
+        const Block *block = trace_block(trace, index);
+        for (uint32_t i = 0; i < block->op_count && runs[index] > 0; i++) {
+            const Op *op = &block->ops[i];
+            if (op->kind == OP_COLLECTIVE && !comms[op->target].foldable) {
+                all += runs[index];
+                meetings[op->target] += runs[index];
+                busiest = meetings[op->target] > meetings[busiest] ? op->target : busiest;
+            }
         }
     }
-    if (busiest == NULL || instances[busiest->comm] <= MAX(all / 2, FEWEST_MEETINGS)) {
-        return NULL;
-    }
-    const IndexedComm *comm = &job_index->comms[busiest->comm];
-    return comm->background || comm->overlapped ? NULL : busiest;
+    return meetings[busiest] > MAX(all / 2, FEWEST_MEETINGS) && !comms[busiest].background &&
+                   comms[busiest].overlapped == 0
+               ? job_index->jobs[rank->job].first_comm + busiest
+               : NO_COMM;
 }
 
-/* What the group's members would share. Its `comm` is NO_COMM unless all are paced by this group,
- * and run one program. `seen_in` holds, by leader, one more than the last group that counted it. */
-static Lockstep join_group(const JobIndex *job_index, uint32_t group, const double *instances,
+/* `known` holds one more than each answer so far, by job and program. */
+static uint32_t pacing_comm(const JobIndex *job_index, const IndexedRank *rank, GHashTable *known)
+{
+    const uint64_t key = hash_add(rank->job, rank->program);
+    size_t answer = GPOINTER_TO_SIZE(keymap_get(known, key));
+    if (answer == 0) {
+        answer = (size_t)find_pacing_comm(job_index, rank) + 1;
+        keymap_put(known, key, GSIZE_TO_POINTER(answer));
+    }
+    return (uint32_t)(answer - 1);
+}
+
+/* What the group's members would share. Its `comm` is NO_COMM unless all run one program, which
+ * this group paces. `seen_in` holds, by leader, one more than the last group that counted it. */
+static Lockstep join_group(const JobIndex *job_index, uint32_t group, GHashTable *pacing_comms,
                            uint32_t *seen_in)
 {
     const IndexedRank *first = &job_index->ranks[job_index_member(job_index, group, 0)];
@@ -74,33 +101,30 @@ static Lockstep join_group(const JobIndex *job_index, uint32_t group, const doub
                        .comm = job_index->groups[group].comm};
     for (uint32_t at = 0; at < job_index->comms[joined.comm].source->group_size; at++) {
         const IndexedRank *rank = &job_index->ranks[job_index_member(job_index, group, at)];
-        const Membership *pacing = pacing_membership(job_index, rank, instances);
-        if (pacing == NULL || pacing->group != group || rank->program != first->program ||
-            rank->lockstep.folded_ranks != joined.folded_ranks) {
+        if (rank->program != first->program || rank->lockstep.folded_ranks != joined.folded_ranks) {
             return first->lockstep;
         }
         joined.leader = MIN(joined.leader, rank->lockstep.leader);
         joined.groups += seen_in[rank->lockstep.leader] != group + 1;
         seen_in[rank->lockstep.leader] = group + 1;
     }
-    return joined;
+    return joined.groups > 1 && pacing_comm(job_index, first, pacing_comms) == joined.comm
+               ? joined
+               : first->lockstep;
 }
 
 /* The ranks of one folded group may lie in several paced groups, which must then join the same
  * folded groups. If any do not, none is joined. */
 static void join_paced_groups(JobIndex *job_index)
 {
-    g_autofree double *instances = g_new(double, job_index->comm_count + 1);
+    g_autoptr(GHashTable) pacing_comms = keymap_new(NULL);
     g_autofree uint32_t *seen_in = g_new0(uint32_t, job_index->rank_count);
     g_autofree Lockstep *joined = g_new(Lockstep, job_index->rank_count);
-    for (uint32_t comm = 0; comm < job_index->comm_count; comm++) {
-        instances[comm] = count_instances(&job_index->comms[comm]);
-    }
     for (uint32_t rank = 0; rank < job_index->rank_count; rank++) {
         joined[rank] = job_index->ranks[rank].lockstep;
     }
     for (uint32_t group = 0; group < job_index->group_count; group++) {
-        const Lockstep shared = join_group(job_index, group, instances, seen_in);
+        const Lockstep shared = join_group(job_index, group, pacing_comms, seen_in);
         const uint32_t size = job_index_comm_of_group(job_index, group)->source->group_size;
         for (uint32_t at = 0; shared.comm != NO_COMM && at < size; at++) {
             joined[job_index_member(job_index, group, at)] = shared;

@@ -7,8 +7,9 @@
 
 #include "network/jobs/job_index.h"
 
-/* Sets each rank's Lockstep, and leaves each job one foldable communicator at most. The index is
- * otherwise complete. With `even_ranks` false, faults set some ranks apart and all draw alone. */
+/* Sets each rank's Lockstep in an index that is otherwise complete. Under jitter it leaves each job
+ * one foldable communicator at most. With `even_ranks` false, faults set some ranks apart and all
+ * draw alone. */
 void lockstep_find(JobIndex *job_index, bool even_ranks);
 
 #endif

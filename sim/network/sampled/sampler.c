@@ -86,6 +86,13 @@ bool sampler_can_draw_apart(const Sampler *sampler)
     return count_arrivals(sampler->step->job_index) * sampler->step->steps <= MOST_ARRIVALS_APART;
 }
 
+static Network *network_on(const Sampler *sampler, const Topology *topology, GError **error)
+{
+    NetworkSpec spec = sampler->step->job_index->set.network;
+    spec.topology = topology;
+    return network_new(&spec, error);
+}
+
 Sampler *sampler_new(const Step *step, double packet_budget, double packet_cap, GError **error)
 {
     const JobSet *set = &step->job_index->set;
@@ -114,7 +121,8 @@ Sampler *sampler_new(const Step *step, double packet_budget, double packet_cap, 
     sampler->fluids = fluids_new(flow_traffic_link_count(sampler->model->traffic));
     sampler->healthy = *set->network.topology;
     sampler->healthy.faults = NULL;
-    return g_steal_pointer(&sampler);
+    sampler->healthy_packets = network_on(sampler, &sampler->healthy, error);
+    return sampler->healthy_packets == NULL ? NULL : g_steal_pointer(&sampler);
 }
 
 void sampler_free(Sampler *sampler)
@@ -136,27 +144,34 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
+/* The packets of one probe. */
+typedef struct {
+    Sampler *sampler;
+    Network *network;
+} PacketRun;
+
 static void report_progress(void *data)
 {
-    const Sampler *sampler = data;
-    const int64_t done = llround(sampler->packet_count) + network_data_packets(sampler->packets);
+    const PacketRun *run = data;
+    const Sampler *sampler = run->sampler;
+    const int64_t done = llround(sampler->packet_count) + network_data_packets(run->network);
     if (sampler->step->progress != NULL) {
         sampler->step->progress(sampler->step->progress_data, done,
                                 MAX(done, llround(sampler->packet_budget)));
     }
 }
 
-static bool run_both(Sampler *sampler, Stratum *stratum, const Probe *probe, ProbeTimes *times,
+static bool run_both(PacketRun *run, Stratum *stratum, const Probe *probe, ProbeTimes *times,
                      GError **error)
 {
-    network_reset(sampler->packets, random_next(&stratum->random));
-    times->packets = probe_run(probe, sampler->packets, report_progress, sampler, error);
-    if (times->packets == NULL || !network_audit(sampler->packets, error)) {
+    network_reset(run->network, random_next(&stratum->random));
+    times->packets = probe_run(probe, run->network, report_progress, run, error);
+    if (times->packets == NULL || !network_audit(run->network, error)) {
         return false;
     }
-    times->fluid_ps = shadow_times_ps(probe, times->packets, sampler->fluids);
-    stratum->packets += (double)network_data_packets(sampler->packets);
-    sampler->packet_count += (double)network_data_packets(sampler->packets);
+    times->fluid_ps = shadow_times_ps(probe, times->packets, run->sampler->fluids);
+    stratum->packets += (double)network_data_packets(run->network);
+    run->sampler->packet_count += (double)network_data_packets(run->network);
     return true;
 }
 
@@ -233,15 +248,8 @@ static const FabricState *state_at(const Sampler *sampler, uint32_t target)
         return NULL;
     }
     changing_fabric_seek(fabric, record->start_ps + (record->end_ps - record->start_ps) / 2);
-    const FabricState *state = changing_fabric_state(fabric);
+    const FabricState *state = changing_fabric_state(fabric, false);
     return state == NULL || flow_traffic_is_cut(state->traffic) ? NULL : state;
-}
-
-static Network *network_on(const Sampler *sampler, const Topology *topology, GError **error)
-{
-    NetworkSpec spec = sampler->step->job_index->set.network;
-    spec.topology = topology;
-    return network_new(&spec, error);
 }
 
 bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GError **error)
@@ -255,17 +263,14 @@ bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GErro
         return true;
     }
     g_autoptr(Network) faulty = state != NULL ? network_on(sampler, &state->topology, error) : NULL;
-    if (state == NULL && sampler->healthy_packets == NULL) {
-        sampler->healthy_packets = network_on(sampler, &sampler->healthy, error);
-    }
-    sampler->packets = state != NULL ? faulty : sampler->healthy_packets;
-    if (sampler->packets == NULL) {
+    PacketRun run = {sampler, state != NULL ? faulty : sampler->healthy_packets};
+    if (run.network == NULL) {
         return false;
     }
     g_auto(ProbeTimes) times = {0};
     g_auto(ProbeTimes) shorter = {0};
-    if ((probe->shorter != NULL && !run_both(sampler, stratum, probe->shorter, &shorter, error)) ||
-        !run_both(sampler, stratum, probe, &times, error)) {
+    if ((probe->shorter != NULL && !run_both(&run, stratum, probe->shorter, &shorter, error)) ||
+        !run_both(&run, stratum, probe, &times, error)) {
         return false;
     }
     samples_add(sampler->samples, probe, sampler->probe_count, &times, &shorter);
@@ -273,7 +278,7 @@ bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GErro
     sampler->probe_count++;
     if (sampler->step->stats != NULL) {
         stratum->stats = stratum->stats != NULL ? stratum->stats : network_stats_new();
-        network_collect(sampler->packets, 1, stratum->stats);
+        network_collect(run.network, 1, stratum->stats);
     }
     return true;
 }

@@ -26,9 +26,8 @@ typedef struct {
 typedef struct {
     const Step *step;
     FlowModel *model;
-    Topology healthy;         /* the fabric before any fault of faults.events */
-    Network *healthy_packets; /* on that; made when first needed */
-    Network *packets;         /* of the probe that is running */
+    Topology healthy; /* the fabric before any fault of faults.events */
+    Network *healthy_packets;
     Fluids *fluids;
     GArray *samples; /* Sample */
     Stratum *strata; /* by job and dimension */

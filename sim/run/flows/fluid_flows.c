@@ -14,7 +14,8 @@ typedef struct {
     uint64_t tag;
     int64_t bytes;
     int64_t packets;
-    double fluid_bytes; /* the payload of as long a time on the wire, in full packets */
+    double fluid_bytes;   /* the payload of as long a time on the wire, in full packets */
+    double counted_bytes; /* of those, whose time on earlier routes is in busy_ps */
 } Fluid;
 
 typedef struct {
@@ -88,6 +89,23 @@ static void route(void *data, const FabricState *state, uint32_t handle, FluidSp
     spec->least_ps = spec->bytes * fluid->loads->peak_ps_per_byte;
 }
 
+/* Of its present route, once it has sent so many of its fluid_bytes. */
+static void add_busy_time(const Fluid *fluid, double sent_bytes, double *busy_ps)
+{
+    for (uint32_t i = 0; i < fluid->loads->count; i++) {
+        busy_ps[fluid->loads->links[i].link] +=
+            (sent_bytes - fluid->counted_bytes) * fluid->loads->links[i].ps_per_byte;
+    }
+}
+
+static void leave(void *data, uint32_t handle, const FluidSpec *rest)
+{
+    const FluidFlows *flows = data;
+    Fluid *fluid = fluid_at(flows, handle);
+    add_busy_time(fluid, fluid->fluid_bytes - rest->bytes, flows->busy_ps);
+    fluid->counted_bytes = fluid->fluid_bytes - rest->bytes;
+}
+
 static char *name_flow(const void *data, uint32_t handle)
 {
     const Transfer *first = &g_array_index(fluid_at(data, handle)->plan->transfers, Transfer, 0);
@@ -117,8 +135,8 @@ static void *create(const NetworkSpec *spec, const TransferPlan *expected, bool 
         router_merge_ports(flows->router);
     }
     const uint32_t link_count = router_link_count(flows->router);
-    flows->network =
-        fluid_network_new(spec, link_count, flows->fabric, (FluidOwner){route, name_flow, flows});
+    flows->network = fluid_network_new(spec, link_count, flows->fabric,
+                                       (FluidOwner){route, leave, name_flow, flows});
     flows->busy_ps = g_new0(double, link_count);
     return flows;
 }
@@ -183,13 +201,6 @@ static bool submit(void *network, const TransferPlan *plan, SimTime start_ps, ui
     *fluid_at(flows, *handle) = fluid;
     flows->bytes_asked += (double)fluid.bytes;
     return true;
-}
-
-static void add_busy_time(const Fluid *fluid, double fluid_bytes, double *busy_ps)
-{
-    for (uint32_t i = 0; i < fluid->loads->count; i++) {
-        busy_ps[fluid->loads->links[i].link] += fluid_bytes * fluid->loads->links[i].ps_per_byte;
-    }
 }
 
 static bool run(void *network, SimTime until_ps, GArray *completions, GError **error)

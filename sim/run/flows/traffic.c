@@ -321,6 +321,12 @@ static bool prepare_arrivals(Flows *flows, FlowsConfig *config, GError **error)
 
 Flows *flows_prepare(Setup *setup, GError **error)
 {
+    if (g_strcmp0(setup->scenario, "bench") == 0) {
+        weft_set_error(
+            error, WEFT_ERROR_INPUT,
+            "the keys bench.* are for `weft bench`, which runs the flows beside its collective");
+        return NULL;
+    }
     if (flows_are_beside(setup)) {
         weft_set_error(error, WEFT_ERROR_INPUT,
                        "bare flows take no \"jobs\" or checkpoint: `weft run` puts them beside a "

@@ -184,13 +184,15 @@ static void test_timeouts_in_step_with_a_flap(void)
     const char *flap = "faults.events.a.links=0-2 faults.events.a.at_us=500 "
                        "faults.events.a.for_us=100 faults.events.a.every_us=1000 "
                        "network.timeout_us=1000 network.convergence_us=500";
-    g_assert_cmpfloat(pairs_step_ms("flow", flap), >, 10);
+    const double step_ms = pairs_step_ms("flow", flap);
+    g_assert_cmpfloat(step_ms, >, 1 + 2 + 4 + 8 + 16 + 32 + 64); /* a round trip is under 15 us */
     g_autoptr(Trace) trace = pairs_trace(8, 100000000);
     g_autoptr(Stage) stage = stage_new(
         trace, TWO_LEAVES "fidelity=flow %s faults.events.a.for_us=400 network.routing=static",
         flap);
     g_autoptr(GError) error = NULL;
     g_assert_null(replay_run(&stage->replay, &error));
+    g_assert_error(error, WEFT_ERROR, WEFT_ERROR_RUN);
     assert_contains(error->message, "ran out of retries");
 }
 

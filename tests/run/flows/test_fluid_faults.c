@@ -15,8 +15,13 @@ static void test_time_lost(void)
     } cases[] = {
         {EVENT "links=h0 faults.events.a.for_us=1000 faults.events.a.rate=0.5", 500},
         {EVENT "links=0-2 faults.events.a.rate=0.5", 1500.0 / 7},
-        /* They stand still until routes converge, and do the rest on three uplinks. */
-        {EVENT "links=0-2 network.convergence_us=700", 700 + 1500.0 / 3},
+        /* They go on over three uplinks, and what is lost until routes converge is soon found. */
+        {EVENT "links=0-2 network.convergence_us=700", 1500.0 / 3},
+        /* Those into the leaf lose packets to the end, and wait a timeout from the first loss. */
+        {EVENT "links=0-2 faults.events.a.at_us=1700 network.timeout_us=900", 1700 + 900 - 2000},
+        /* Both leaves see that the spine is dead, and so does MRC's sender of any link. */
+        {EVENT "switches=2 faults.events.a.at_us=1700 network.timeout_us=900", 300.0 / 3},
+        {EVENT "links=0-2 faults.events.a.at_us=1700 network.routing=mrc", 300.0 / 3},
         /* The next packet shows the gap. */
         {EVENT "links=h0 faults.events.a.for_us=400 network.routing=static", 400},
         /* Its last packets are lost, so it waits for its third retry, after 100 + 200 + 400 us. */
@@ -35,6 +40,37 @@ static void test_time_lost(void)
     }
 }
 
+/* A NIC leaves its own dead port at once, though routes take a second to follow. */
+static void test_a_nic_leaves_its_dead_port(void)
+{
+    const char *const ports[] = {"h0:0", "h0:1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(ports); i++) {
+        assert_near(
+            job_number(
+                "fct_us.max",
+                "network.hosts=8 network.planes=2 network.routing=ecmp "
+                "network.header_bytes=0 flows.pattern=single flows.bytes=50MB fidelity=flow " EVENT
+                "links=%s",
+                ports[i]),
+            2000, 0.01);
+    }
+}
+
+/* Seven planes and a tenth are left of eight, at whichever end the slow port is. */
+static void test_a_slow_plane_costs_its_share(void)
+{
+    const char *const faults[] = {"network.slowed.rate=0.1 network.slowed.links=h0:0",
+                                  "network.slowed.rate=0.1 network.slowed.links=h7:0",
+                                  "faults.events.a.rate=0.1 faults.events.a.links=h7:3"};
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+        assert_near(job_number("fct_us.max",
+                               "network.hosts=8 network.planes=8 network.header_bytes=0 "
+                               "flows.pattern=single flows.bytes=50MB fidelity=flow %s",
+                               faults[i]),
+                    1000 * 8 / 7.1, 0.02);
+    }
+}
+
 /* One packet in a million is lost on each of four links. With no reordering limit only a timeout
  * finds it, so a flow of 24,415 packets waits with a chance of 1 - exp(-0.098). */
 static void test_losses_cost_timeouts(void)
@@ -47,16 +83,34 @@ static void test_losses_cost_timeouts(void)
     assert_near(mean_us - 2000, 10000 * (1 - exp(-4e-6 * 24415)), 0.2);
 }
 
-static void test_a_dead_link_ends_the_run(void)
+static void test_retries_run_out(void)
 {
-    g_auto(GStrv) sets =
-        g_strsplit(SHIFT EVENT "links=h0 fidelity=flow network.retries=2", " ", -1);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Document) document = document_load(NULL, sets, &error);
-    g_assert_null(job_try(document, &error));
-    g_assert_error(error, WEFT_ERROR, WEFT_ERROR_RUN);
-    assert_contains(error->message, "host 0");
-    assert_contains(error->message, "ran out of retries");
+    const char *const cases[] = {
+        "links=h0 network.retries=2", "links=h0 network.retries=1000000000",
+        "links=h0 network.retries=100000 network.timeout_us=1e7",
+        /* They could go on after the outage, but only a timeout finds what it took. */
+        "links=0-2 faults.events.a.for_us=100 network.retries=0"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *settings = g_strconcat(SHIFT "fidelity=flow " EVENT, cases[i], NULL);
+        g_auto(GStrv) sets = g_strsplit(settings, " ", -1);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Document) document = document_load(NULL, sets, &error);
+        g_assert_null(job_try(document, &error));
+        g_assert_error(error, WEFT_ERROR, WEFT_ERROR_RUN);
+        assert_contains(error->message, "a connection of the flow from host");
+        assert_contains(error->message, "ran out of retries");
+    }
+}
+
+/* The first port is full until it fails, and its flow ends on another. */
+static void test_links_keep_their_busy_time(void)
+{
+    g_autoptr(cJSON) result =
+        job_run(SHIFT "fidelity=flow network.routing=static network.convergence_us=0 " EVENT
+                      "links=0-2 faults.events.a.at_us=1900");
+    g_auto(GStrv) ports =
+        g_strsplit(cJSON_GetStringValue(json_at(result, "network.port_percent")), " ", -1);
+    assert_near(g_ascii_strtod(ports[0], NULL), 100 * 1900 / number(result, "duration_us"), 0.01);
 }
 
 /* A host that is cut off for half of the window sends and receives for the other half. */
@@ -88,8 +142,11 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/fluid-faults/time-lost", test_time_lost);
+    g_test_add_func("/fluid-faults/own-port", test_a_nic_leaves_its_dead_port);
+    g_test_add_func("/fluid-faults/slow-plane", test_a_slow_plane_costs_its_share);
     g_test_add_func("/fluid-faults/losses", test_losses_cost_timeouts);
-    g_test_add_func("/fluid-faults/dead-link", test_a_dead_link_ends_the_run);
+    g_test_add_func("/fluid-faults/retries", test_retries_run_out);
+    g_test_add_func("/fluid-faults/busy-time", test_links_keep_their_busy_time);
     g_test_add_func("/fluid-faults/window", test_a_window_sees_the_outage);
     g_test_add_func("/fluid-faults/arrivals", test_arrivals_outlast_flaps);
     return g_test_run();

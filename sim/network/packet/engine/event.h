@@ -42,7 +42,7 @@ typedef enum {
     EVENT_SCALE_UP, /* sequence: the bytes that have crossed NVLink */
     EVENT_WINDOW,   /* sequence: the packets that have left the receiver's buffer */
     /* sequence: the entropy of a packet that a link lost; channel: its `load`; egress: its sequence
-     * if the link was down, else NONE */
+     * or NONE if it was corrupted */
     EVENT_PATH_LOST,
     EVENT_LINKS_CHANGED,
     EVENT_TIMER,

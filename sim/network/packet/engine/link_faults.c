@@ -24,7 +24,7 @@ struct LinkFaults {
     bool *told; /* by partition, during one change */
 };
 
-void link_faults_lose(Partition *partition, const Event *packet, SimTime now_ps)
+static void lose(Partition *partition, const Event *packet, bool corrupted, SimTime now_ps)
 {
     const Network *network = partition->network;
     if (packet->kind <= EVENT_AT_HOST) {
@@ -38,21 +38,22 @@ void link_faults_lose(Partition *partition, const Event *packet, SimTime now_ps)
                 MAX(now_ps + DETECTION_ROUND_TRIPS *
                                  MAX(pair->base_rtt_ps, network->derived.round_trip_ps),
                     network->end_slot << network->derived.slot_shift);
-            calendar_post(
-                &partition->calendar, partition_of_host(network, pair->source), time_ps,
-                (Event){.kind = EVENT_PATH_LOST,
-                        .flow = packet->flow,
-                        .sequence = packet->entropy,
-                        .egress =
-                            port_is_down(network, packet->channel >> network->derived.channel_shift)
-                                ? packet->sequence
-                                : NONE,
-                        .channel = packet->load});
+            calendar_post(&partition->calendar, partition_of_host(network, pair->source), time_ps,
+                          (Event){.kind = EVENT_PATH_LOST,
+                                  .flow = packet->flow,
+                                  .sequence = packet->entropy,
+                                  .egress = corrupted ? NONE : packet->sequence,
+                                  .channel = packet->load});
             return; /* it counts as dropped once the sender has heard */
         }
     }
     atomic_fetch_add_explicit(&network->flows.ack_states[packet->flow].dropped, 1,
                               memory_order_relaxed);
+}
+
+void link_faults_lose(Partition *partition, const Event *packet, SimTime now_ps)
+{
+    lose(partition, packet, false, now_ps);
 }
 
 static bool is_corrupted(Partition *partition, uint32_t port)
@@ -75,7 +76,7 @@ static const Event *filter_data(Partition *partition, Event *packet, const Event
     for (; packet < end; packet++) {
         const uint32_t port = packet->channel >> network->derived.channel_shift;
         if (port_is_down(network, port) || is_corrupted(partition, port)) {
-            link_faults_lose(partition, packet, event_time_ps(packet, slot_ps));
+            lose(partition, packet, !port_is_down(network, port), event_time_ps(packet, slot_ps));
         } else {
             *kept++ = *packet;
         }
@@ -83,7 +84,8 @@ static const Event *filter_data(Partition *partition, Event *packet, const Event
     return kept;
 }
 
-/* One that would have taken a working path between switches is let across, in as long a time. */
+/* A sender that probes paths would have sent it on a working one of the same length, so it crosses
+ * a dead link between switches unharmed. */
 static bool loses_control_packet(const Network *network, uint32_t port)
 {
     const Topology *topology = network->topology;

@@ -6,7 +6,8 @@
  * soon trusted again. */
 #define KEPT_SLOWNESS 0.875F
 #define LEAST_SLOWNESS 1.02F
-enum { MEMORY_ROUND_TRIPS = 100 };
+/* Long enough to last from one collective to the next, and through the longest backoff. */
+enum { MEMORY_ROUND_TRIPS = 2000 };
 
 static PlaneLoads *loads_of(const Network *network, QueuePair *pair)
 {
@@ -16,6 +17,15 @@ static PlaneLoads *loads_of(const Network *network, QueuePair *pair)
 float planes_slowness(const Network *network, QueuePair *pair, uint32_t port)
 {
     return (pair->late_ports >> port & 1) != 0 ? loads_of(network, pair)->ports[port].slowness : 1;
+}
+
+/* Until the others have sent their shares. */
+static void pass_over(const Network *network, QueuePair *pair, uint32_t port)
+{
+    PlaneLoad *load = &loads_of(network, pair)->ports[port];
+    const float others = (float)(__builtin_popcount(pair->usable_ports) - 1);
+    load->next_bytes = pair->sent_bytes + (uint32_t)((0.5F + load->slowness * others) *
+                                                     (float)network->derived.full_bytes);
 }
 
 void planes_hear(const Network *network, QueuePair *pair, uint32_t port, float slowness,
@@ -31,6 +41,12 @@ void planes_hear(const Network *network, QueuePair *pair, uint32_t port, float s
         now_ps + MEMORY_ROUND_TRIPS * MAX(pair->base_rtt_ps, network->derived.round_trip_ps);
 }
 
+void planes_hear_loss(const Network *network, QueuePair *pair, uint32_t port, SimTime now_ps)
+{
+    planes_hear(network, pair, port, 2 * planes_slowness(network, pair, port), now_ps);
+    pass_over(network, pair, port);
+}
+
 uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps)
 {
     const PlaneLoads *loads = loads_of(network, pair);
@@ -38,20 +54,22 @@ uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps)
         pair->late_ports = 0;
     }
     uint32_t open = pair->usable_ports;
-    for (uint32_t late = pair->late_ports; late != 0; late &= late - 1) {
-        if ((int32_t)(loads->ports[__builtin_ctz(late)].next_bytes - pair->sent_bytes) > 0) {
-            open &= ~(late & -late);
-        }
+    uint32_t soonest = 0;
+    int32_t least_bytes = INT32_MAX;
+    for (uint32_t late = pair->late_ports & open; late != 0; late &= late - 1) {
+        const int32_t wait_bytes =
+            (int32_t)(loads->ports[__builtin_ctz(late)].next_bytes - pair->sent_bytes);
+        open &= wait_bytes > 0 ? ~(late & -late) : ~0U;
+        soonest = wait_bytes < least_bytes ? late & -late : soonest;
+        least_bytes = MIN(least_bytes, wait_bytes);
     }
-    return open;
+    return open != 0 ? open : soonest;
 }
 
 void planes_use(const Network *network, QueuePair *pair, uint32_t port)
 {
     PlaneLoad *load = &loads_of(network, pair)->ports[port];
-    const float others = (float)(__builtin_popcount(pair->usable_ports) - 1);
-    load->next_bytes = pair->sent_bytes + (uint32_t)((0.5F + load->slowness * others) *
-                                                     (float)network->derived.full_bytes);
+    pass_over(network, pair, port);
     load->slowness = 1 + (load->slowness - 1) * KEPT_SLOWNESS;
     if (load->slowness < LEAST_SLOWNESS) {
         pair->late_ports &= ~(1U << port);

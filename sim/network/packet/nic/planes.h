@@ -52,9 +52,12 @@ ALWAYS_INLINE uint32_t planes_judge(const Network *network, const Event *packet,
 /* At the sender. A port is counted from the host's first. */
 void planes_hear(const Network *network, QueuePair *pair, uint32_t port, float slowness,
                  SimTime now_ps);
+/* The plane has lost a packet, so the next ones take others. */
+void planes_hear_loss(const Network *network, QueuePair *pair, uint32_t port, SimTime now_ps);
 /* 1 for a port that is not late. */
 float planes_slowness(const Network *network, QueuePair *pair, uint32_t port);
-/* Of a queue pair with late ports: the bits of those that its next packet may take. */
+/* Of a queue pair with late ports: the bits of those that its next packet may take. If all are
+ * passed over, that is the one whose turn comes first. */
 uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps);
 /* It is about to send on a late port. */
 void planes_use(const Network *network, QueuePair *pair, uint32_t port);

@@ -162,8 +162,7 @@ void reliability_hear_path_lost(Partition *partition, const Event *event, SimTim
     QueuePair *pair = network->flows.senders[event->flow].queue_pair;
     queue_pair_hear_path(network, pair, PATH_LOST, (uint16_t)event->sequence, now_ps);
     if (network->derived.any_port) {
-        planes_hear(network, pair, event->channel,
-                    2 * planes_slowness(network, pair, event->channel), now_ps);
+        planes_hear_loss(network, pair, event->channel, now_ps);
     }
     /* What a dead path took goes again at once, unless a timeout says that no path may be left. */
     if (network->balancer.probes_paths && network->config.recovery == RECOVERY_SELECTIVE &&
@@ -177,11 +176,12 @@ void reliability_hear_path_lost(Partition *partition, const Event *event, SimTim
                               memory_order_relaxed);
 }
 
-/* Probes take a queue pair's ports in turn. */
-static Link *probe_link(const Network *network, const QueuePair *pair, uint32_t turn)
+/* Probes take a queue pair's ports in turn; every other one keeps to those that are not late. */
+static Link *probe_link(const Network *network, const QueuePair *pair, uint32_t timeouts)
 {
-    const uint32_t ports =
-        nth_bit(pair->usable_ports, turn % (uint32_t)__builtin_popcount(pair->usable_ports));
+    const uint32_t prompt = pair->usable_ports & ~pair->late_ports;
+    const uint32_t among = timeouts % 2 == 1 && prompt != 0 ? prompt : pair->usable_ports;
+    const uint32_t ports = nth_bit(among, timeouts / 2 % (uint32_t)__builtin_popcount(among));
     return &network->links[network->topology->hosts[pair->source].first_port +
                            (uint32_t)__builtin_ctz(ports)];
 }
@@ -203,7 +203,7 @@ static void send_probe(Partition *partition, uint32_t flow, SimTime now_ps)
         .sent = stamp_of(now_ps),
         .entropy = (uint16_t)(pair->label + (network->balancer.per_packet ? acks->launched : 0))};
     acks->launched++;
-    link_transmit_control(&partition->calendar, probe_link(network, pair, acks->launched), &probe,
+    link_transmit_control(&partition->calendar, probe_link(network, pair, acks->timeouts), &probe,
                           now_ps);
 }
 

@@ -131,6 +131,19 @@ static void test_plane_goes_down(void)
     }
 }
 
+/* Only the sender's own ports are known to be dead, and routing never learns of the others. */
+static void test_one_plane_of_eight_is_left(void)
+{
+    g_autoptr(Rig) rig = rig_with(
+        LEAVES
+        "planes=8 flow_control=lossy congestion=nscc routing=mrc trimming=true convergence_us=1e9",
+        "links=h4:0,h4:1,h4:2,h4:3,h4:4,h4:5,h4:6 at_us=10");
+    for (uint32_t source = 0; source < 4; source++) {
+        rig_send(rig, source, 4, FLOW_BYTES / 32);
+    }
+    assert_near(time_to_us(rig_run(rig)), FLOW_US, 0.15);
+}
+
 /* Whichever of its two ports a queue pair is on, it goes on over the other. */
 static void test_ordered_flow_changes_plane(void)
 {
@@ -213,6 +226,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/adaptive-switch-leaves-its-dead-port",
                     test_adaptive_switch_leaves_its_dead_port);
     g_test_add_func("/faults/senders-retire-paths", test_senders_retire_paths);
+    g_test_add_func("/faults/one-plane-left", test_one_plane_of_eight_is_left);
     g_test_add_func("/faults/mrc-short-flows", test_mrc_needs_no_timeout);
     g_test_add_func("/faults/plane-goes-down", test_plane_goes_down);
     g_test_add_func("/faults/ordered-flow-changes-plane", test_ordered_flow_changes_plane);
