@@ -129,9 +129,6 @@ double network_payload_bytes_per_s(const NetworkConfig *config, const Topology *
 /* What one full packet takes from host to host over one switch. */
 SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topology);
 
-/* How long after a link has gone down traffic avoids it. */
-SimTime network_reroute_ps(const NetworkConfig *config, const Topology *topology);
-
 /* Whether a connection goes on after so many timeouts in a row, of which the first took timeout_ps.
  */
 bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps);

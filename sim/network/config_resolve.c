@@ -43,16 +43,6 @@ bool network_routing_draws_paths(const char *name)
 }
 
 /* Senders that pick paths by what comes back, and NICs with planes, hear of it by themselves. */
-SimTime network_reroute_ps(const NetworkConfig *config, const Topology *topology)
-{
-    const LoadBalancer *balancer = load_balancer_of(config);
-    const bool by_sender = balancer->per_packet &&
-                           (topology->plane_count > 1 ||
-                            (balancer->spread == SPREAD_BY_LOAD && !balancer->compares_queues));
-    return by_sender ? MIN(config->convergence_ps, 2 * config->local_round_trip_ps)
-                     : config->convergence_ps;
-}
-
 bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps)
 {
     if (config->retries != PARAM_AUTO) {

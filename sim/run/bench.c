@@ -168,13 +168,16 @@ static bool add_row(Bench *bench, int64_t bytes, GArray *rows, GError **error)
     g_autoptr(Trace) trace = make_trace(setup, bytes);
     bench->jobs[0] = run_job(setup, bench->cluster, 0, trace);
     Replay replay = run_describe_replay(setup, bench->cluster, bench->jobs);
+    ReplayConfig once = setup->replay;
+    once.steps = 1;
+    replay.config = &once;
     replay.stats = bench->record->stats;
     replay.observer = bench->options->observer;
     g_autoptr(ReplayOutcome) outcome = replay_run(&replay, error);
     if (outcome == NULL) {
         return false;
     }
-    bench->record->duration_ps += outcome->jobs[0].step_ps * setup->replay.steps;
+    bench->record->duration_ps += outcome->jobs[0].step_ps;
     bench->record->packets_simulated += outcome->data_packets_simulated;
     bench->record->packets_represented += outcome->data_packets_represented;
     if (outcome->warning != NULL) {

@@ -254,7 +254,8 @@ static void note_idle_keys(Setup *setup)
     const bool blind = fidelity->ideal_fabric;
     const bool no_packets = fidelity->packet_limit == fidelity_no_packets;
     const bool bench = setup->purpose == SETUP_FOR_BENCH;
-    if (bench && setup->job_count == 1) {
+    const bool only_bench = bench && (setup->job_count == 1 || setup->jobs[1].side);
+    if (only_bench) {
         setup_note_idle_training_keys(setup);
     }
     if (!blind && !fidelity->every_packet) {
@@ -271,8 +272,10 @@ static void note_idle_keys(Setup *setup)
          "faults.slow_rank_factor has no effect without faults.slow_ranks"},
         {setup->fabric->slowed_links == 0 && is_changed(setup, "network.slowed.rate"),
          "network.slowed.rate has no effect, as no link is slowed"},
-        {bench && setup->replay.jitter > 0 && setup->job_count == 1,
+        {only_bench && setup->replay.jitter > 0,
          "a bench computes nothing, so faults.compute_jitter has no effect"},
+        {setup->checkpoint.every_steps > 0 && (bench || setup->replay.steps == 1),
+         "checkpoint.every_steps has no effect on a single step"},
         {bench && setup->replay.steps > 1, "a bench has no steps, so `steps` has no effect"},
         {bench && fault_schedule_changes_ranks(setup->fabric->faults),
          "a bench computes nothing, so slowing its ranks in faults.events has no effect"},

@@ -74,6 +74,14 @@ static void assert_says(const char *settings, const char *words)
 static void test_idle_faults_are_said(void)
 {
     assert_says(BARE LATE, "faults.events.a never happened");
+    assert_says(BENCH "faults.compute_jitter=0.1 flows.pattern=shift", "jitter has no effect");
+    assert_says(BENCH "checkpoint.hosts=1 checkpoint.bytes=1 checkpoint.every_steps=2",
+                "every_steps has no effect");
+    const char *slowed =
+        "world_size=16 " BENCH "fidelity=flow faults.events.a.links=h0 faults.events.a.at_us=100 "
+                               "faults.events.a.rate=0.01";
+    g_assert_cmpfloat(job_number("time_us", "%s steps=8", slowed), ==,
+                      job_number("time_us", "%s", slowed));
     assert_says(BENCH LATE, "faults.events.a never happened");
     assert_says("model=gpt-7b model.layers=2 batch.global=16 batch.seq_len=128 fidelity=flow " LATE,
                 "faults.events.a never happened");

@@ -9,6 +9,8 @@
 
 /* States are kept for links that flap, but several of those have too many between them. */
 #define MOST_STATES 32
+/* Loads are floats. */
+#define ROUNDING 1e-5
 
 typedef struct {
     FabricState state;
@@ -26,6 +28,10 @@ typedef struct {
 struct ChangingFabric {
     const Topology *topology;
     const LoadBalancer *balancer;
+    bool has_other_ways; /* planes or detours, which traffic may take though no fluid yet loads them
+                          */
+    uint64_t *marks;     /* by port: the last `mark` of a fluid on it */
+    uint64_t mark;
     TrafficMaker maker;
     FaultCursor *links;
     FaultCursor *routes; /* follows `links` by reroute_ps */
@@ -54,10 +60,15 @@ ChangingFabric *changing_fabric_new(const NetworkSpec *network, TrafficMaker mak
     ChangingFabric *fabric = g_new(ChangingFabric, 1);
     *fabric = (ChangingFabric){.topology = topology,
                                .balancer = load_balancer_of(network->config),
+                               .has_other_ways = topology->plane_count > 1 ||
+                                                 (network_config_scatters(network->config) &&
+                                                  topology->has_detours &&
+                                                  network->config->detours != DETOURS_MINIMAL),
+                               .marks = g_new0(uint64_t, topology->port_count),
                                .maker = maker,
                                .links = fault_cursor_new(topology->faults),
                                .routes = fault_cursor_new(topology->faults),
-                               .reroute_ps = network_reroute_ps(network->config, topology),
+                               .reroute_ps = network->config->convergence_ps,
                                .ports = g_new0(PortState, topology->port_count),
                                .states = keymap_new(kept_state_free)};
     return fabric;
@@ -68,6 +79,7 @@ void changing_fabric_free(ChangingFabric *fabric)
     fault_cursor_free(fabric->links);
     fault_cursor_free(fabric->routes);
     g_free(fabric->ports);
+    g_free(fabric->marks);
     g_hash_table_unref(fabric->states);
     g_free(fabric);
 }
@@ -186,12 +198,15 @@ static bool is_switch_down(const ChangingFabric *fabric, const Switch *at)
     return true;
 }
 
-/* A NIC sees its own dead port, and so does a switch that compares queues, though on the way down
- * it has no other. Nothing reaches the ports of a dead switch. */
+/* A sender that hears of its paths or planes leaves a dead one. A NIC sees its own dead port, and
+ * so does a switch that compares queues, though on the way down it has no other. Nothing reaches
+ * the ports of a dead switch. */
 static bool is_avoided(const ChangingFabric *fabric, const Port *port)
 {
     const Topology *topology = fabric->topology;
-    if (fabric->balancer->probes_paths || topology_is_host(topology, port->node)) {
+    if (fabric->balancer->hear != NULL ||
+        (fabric->balancer->per_packet && topology->plane_count > 1) ||
+        topology_is_host(topology, port->node)) {
         return true;
     }
     const Switch *at = &topology->switches[port->node];
@@ -212,4 +227,37 @@ RouteDamage changing_fabric_damage(const ChangingFabric *fabric, const LinkLoads
         }
     }
     return damage;
+}
+
+/* In proportion to the mean number of links that a byte crosses. */
+static double path_length(const ChangingFabric *fabric, const LinkLoad *load)
+{
+    return load->link >= fabric->topology->port_count
+               ? 0
+               : load->ps_per_byte * fabric->topology->ports[load->link].gbps *
+                     (1 - fabric->ports[load->link].lost_share);
+}
+
+bool changing_fabric_offers(ChangingFabric *fabric, const LinkLoads *present,
+                            const LinkLoads *wanted)
+{
+    const uint32_t port_count = fabric->topology->port_count;
+    if (fabric->has_other_ways) {
+        return true;
+    }
+    double spare_length = 0;
+    fabric->mark++;
+    for (const LinkLoad *load = present->links; load < present->links + present->count; load++) {
+        spare_length += (1 + ROUNDING) * path_length(fabric, load);
+        if (load->link < port_count) {
+            fabric->marks[load->link] = fabric->mark;
+        }
+    }
+    for (const LinkLoad *load = wanted->links; load < wanted->links + wanted->count; load++) {
+        spare_length -= path_length(fabric, load);
+        if (load->link < port_count && fabric->marks[load->link] != fabric->mark) {
+            return false;
+        }
+    }
+    return spare_length >= 0;
 }

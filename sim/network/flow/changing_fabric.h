@@ -49,4 +49,9 @@ typedef enum {
 
 RouteDamage changing_fabric_damage(const ChangingFabric *fabric, const LinkLoads *loads);
 
+/* Whether the routes that gave a fluid its `present` loads can give it the `wanted` ones, which
+ * they cannot if those take new links or longer paths. */
+bool changing_fabric_offers(ChangingFabric *fabric, const LinkLoads *present,
+                            const LinkLoads *wanted);
+
 #endif

@@ -114,7 +114,9 @@ static bool goes_round(const Outages *outages, const Connection *connection, Rou
     const bool scatters = network_config_scatters(outages->config);
     const OutageRecovery *recovery = &connection->recovery;
     if (damage == DAMAGE_LOSES) {
+        /* Retries that still met the dead link would back off, as those of a held fluid do. */
         return scatters && !recovery->in_order &&
+               outages->config->convergence_ps <= recovery->timeout_ps &&
                network_has_retries_left(outages->config, 1, recovery->timeout_ps);
     }
     /* What was on the link is lost all the same. */
@@ -132,8 +134,10 @@ static bool find_routes(Outages *outages, uint32_t id, SimTime now_ps)
     const RouteDamage damage = changing_fabric_damage(fabric, rest->loads);
     bool works = damage == DAMAGE_NONE;
     if (!works && goes_round(outages, connection, damage)) {
+        g_autofree LinkLoads *present = link_loads_new(rest->loads->links, rest->loads->count);
         outages->owner.route(outages->owner.data, changing_fabric_state(fabric, true), id, rest);
-        works = changing_fabric_damage(fabric, rest->loads) == DAMAGE_NONE;
+        works = changing_fabric_damage(fabric, rest->loads) == DAMAGE_NONE &&
+                changing_fabric_offers(fabric, present, rest->loads);
     }
     if (works && damage == DAMAGE_LOSES) {
         connection->losing_ps = MIN(connection->losing_ps, now_ps);

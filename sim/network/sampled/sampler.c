@@ -238,8 +238,8 @@ static uint32_t next_target(const Sampler *sampler, Stratum *stratum)
     return slowest_unprobed_peer(sampler, stratum->sensitivity.operations[point]);
 }
 
-/* The routes and rates that the target met half way. NULL for those of the start, which also stand
- * in for a fabric that is cut. */
+/* The fabric that the target met half way, once routes have converged. NULL for those of the start,
+ * which also stand in for a fabric that is cut. */
 static const FabricState *state_at(const Sampler *sampler, uint32_t target)
 {
     ChangingFabric *fabric = sampler->model->fabric;
@@ -248,7 +248,7 @@ static const FabricState *state_at(const Sampler *sampler, uint32_t target)
         return NULL;
     }
     changing_fabric_seek(fabric, record->start_ps + (record->end_ps - record->start_ps) / 2);
-    const FabricState *state = changing_fabric_state(fabric, false);
+    const FabricState *state = changing_fabric_state(fabric, true);
     return state == NULL || flow_traffic_is_cut(state->traffic) ? NULL : state;
 }
 

@@ -18,7 +18,7 @@ static void test_time_lost(void)
         /* They go on over three uplinks, and what is lost until routes converge is soon found. */
         {EVENT "links=0-2 network.convergence_us=700", 1500.0 / 3},
         /* Those into the leaf lose packets to the end, and wait a timeout from the first loss. */
-        {EVENT "links=0-2 faults.events.a.at_us=1700 network.timeout_us=900", 1700 + 900 - 2000},
+        {EVENT "links=0-2 faults.events.a.at_us=1700 network.timeout_us=1100", 1700 + 1100 - 2000},
         /* Both leaves see that the spine is dead, and so does MRC's sender of any link. */
         {EVENT "switches=2 faults.events.a.at_us=1700 network.timeout_us=900", 300.0 / 3},
         {EVENT "links=0-2 faults.events.a.at_us=1700 network.routing=mrc", 300.0 / 3},
@@ -53,6 +53,24 @@ static void test_a_nic_leaves_its_dead_port(void)
                 "links=%s",
                 ports[i]),
             2000, 0.01);
+    }
+}
+
+/* Neighbours on a torus have one shortest path, so even a sender that leaves dead paths waits for
+ * new routes. Retries 100, 200, 400 ... us apart find them at 6.3 ms. */
+static void test_no_way_round_before_routes_converge(void)
+{
+    const char *const routings[] = {"mrc", "spray", "adaptive"};
+    for (size_t i = 0; i < G_N_ELEMENTS(routings); i++) {
+        const double slowest_us =
+            job_number("fct_us.max",
+                       "network.topology=torus network.torus.sizes=4,4 network.hosts=16 "
+                       "network.hosts_per_switch=1 "
+                       "flows.pattern=shift flows.shift=1 flows.bytes=30MB fidelity=flow "
+                       "network.timeout_us=100 "
+                       "network.convergence_us=5000 network.routing=%s " EVENT "links=0-1",
+                       routings[i]);
+        assert_near(slowest_us, 500 + 6300, 0.05);
     }
 }
 
@@ -144,6 +162,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fluid-faults/time-lost", test_time_lost);
     g_test_add_func("/fluid-faults/own-port", test_a_nic_leaves_its_dead_port);
     g_test_add_func("/fluid-faults/slow-plane", test_a_slow_plane_costs_its_share);
+    g_test_add_func("/fluid-faults/no-way-round", test_no_way_round_before_routes_converge);
     g_test_add_func("/fluid-faults/losses", test_losses_cost_timeouts);
     g_test_add_func("/fluid-faults/retries", test_retries_run_out);
     g_test_add_func("/fluid-faults/busy-time", test_links_keep_their_busy_time);
