@@ -8,7 +8,7 @@ usage() {
     cat <<'END'
 Usage: scripts/bench fidelity [--seed N] [--count N] [--keep-packets] [OPTION of weft sweep...]
 
-Draws --count jobs (56) from --seed (5), runs each at `packet`, `flow` and `sampled` fidelity, and
+Draws --count jobs (56) from --seed (6), runs each at `packet`, `flow` and `sampled` fidelity, and
 fails if a bound is missed. Runs are kept in build/bench/, and are redone for another version of the
 model; --keep-packets keeps those at `packet` even then, while the other two are being worked on.
 END
@@ -17,7 +17,7 @@ END
 # A job has this many packets: enough that none runs whole, and few enough for an hour's benchmark.
 readonly LEAST_PACKETS=4e7 MOST_PACKETS=1.2e8 MOST_TRIES=300
 
-seed=5
+seed=6
 count=56 # the plain jobs of fidelity_jobs.jq, and one with each of its additions
 keep_packets=false
 options=()

@@ -79,7 +79,7 @@ static void test_idle_faults_are_said(void)
                 "every_steps has no effect");
     const char *slowed =
         "world_size=16 " BENCH "fidelity=flow faults.events.a.links=h0 faults.events.a.at_us=100 "
-                               "faults.events.a.rate=0.01";
+        "faults.events.a.rate=0.01";
     g_assert_cmpfloat(job_number("time_us", "%s steps=8", slowed), ==,
                       job_number("time_us", "%s", slowed));
     assert_says(BENCH LATE, "faults.events.a never happened");

@@ -148,6 +148,28 @@ void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps)
     }
 }
 
+void changing_fabric_seek_usual(ChangingFabric *fabric, SimTime until_ps)
+{
+    g_autoptr(GHashTable) lengths_ps = keymap_new(NULL);
+    SimTime longest_ps = 0;
+    SimTime usual_ps = 0;
+    changing_fabric_seek(fabric, 0);
+    for (SimTime from_ps = 0; from_ps < until_ps;) {
+        const SimTime to_ps = MIN(changing_fabric_next_ps(fabric), until_ps);
+        const SimTime length_ps =
+            (SimTime)GPOINTER_TO_SIZE(keymap_get(lengths_ps, fabric->converged_hash)) + to_ps -
+            from_ps;
+        keymap_put(lengths_ps, fabric->converged_hash, GSIZE_TO_POINTER(length_ps));
+        usual_ps = length_ps > longest_ps ? to_ps : usual_ps;
+        longest_ps = MAX(longest_ps, length_ps);
+        if (to_ps < until_ps) {
+            changing_fabric_take(fabric);
+        }
+        from_ps = to_ps;
+    }
+    changing_fabric_seek(fabric, usual_ps);
+}
+
 static KeptState *kept_state_new(const ChangingFabric *fabric, bool converged)
 {
     const uint32_t port_count = fabric->topology->port_count;

@@ -33,6 +33,8 @@ SimTime changing_fabric_next_ps(const ChangingFabric *fabric);
 bool changing_fabric_take(ChangingFabric *fabric);
 /* Starts again, and makes all changes before that time. */
 void changing_fabric_seek(ChangingFabric *fabric, SimTime time_ps);
+/* Seeks the converged state that the fabric is in for longest before that time. */
+void changing_fabric_seek_usual(ChangingFabric *fabric, SimTime until_ps);
 
 /* NULL while routes and rates are those of the start. With `converged`, as if routes had followed
  * every link that is down. */

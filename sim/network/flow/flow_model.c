@@ -33,6 +33,12 @@ static void *make_traffic(const void *job_index, const Topology *topology)
     return flow_traffic_new(job_index, topology, TRAFFIC_MAY_BE_CUT | TRAFFIC_BY_PORT, NULL);
 }
 
+ChangingFabric *flow_model_new_fabric(const JobIndex *job_index)
+{
+    const TrafficMaker maker = {make_traffic, (GDestroyNotify)flow_traffic_free, job_index};
+    return changing_fabric_new(&job_index->set.network, maker);
+}
+
 FlowModel *flow_model_new(const JobIndex *job_index, GError **error)
 {
     const NetworkSpec *network = &job_index->set.network;
@@ -43,8 +49,7 @@ FlowModel *flow_model_new(const JobIndex *job_index, GError **error)
         return NULL;
     }
     FlowModel *model = g_new(FlowModel, 1);
-    const TrafficMaker maker = {make_traffic, (GDestroyNotify)flow_traffic_free, job_index};
-    *model = (FlowModel){job_index, traffic, changing_fabric_new(network, maker)};
+    *model = (FlowModel){job_index, traffic, flow_model_new_fabric(job_index)};
     set_symmetry(model, changes ? symmetry_new_discrete(job_index, traffic)
                                 : symmetry_new(job_index, traffic, network->config->loss_rate > 0));
     return model;

@@ -20,6 +20,9 @@ FlowModel *flow_model_new(const JobIndex *job_index, GError **error);
 void flow_model_free(FlowModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowModel, flow_model_free)
 
+/* One like the model's own, whose states no replay frees. */
+ChangingFabric *flow_model_new_fabric(const JobIndex *job_index);
+
 /* Makes every group a class of its own, as they are from the start where links change or corrupt
  * packets. Returns whether that changed the classes. */
 bool flow_model_part_groups(FlowModel *model);

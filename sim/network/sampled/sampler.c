@@ -86,11 +86,24 @@ bool sampler_can_draw_apart(const Sampler *sampler)
     return count_arrivals(sampler->step->job_index) * sampler->step->steps <= MOST_ARRIVALS_APART;
 }
 
-static Network *network_on(const Sampler *sampler, const Topology *topology, GError **error)
+/* What probes found in a passing state would be taken to hold at all times. The fabric of the start
+ * stands in for one that is cut. */
+static void choose_fabric(Sampler *sampler)
 {
-    NetworkSpec spec = sampler->step->job_index->set.network;
-    spec.topology = topology;
-    return network_new(&spec, error);
+    const JobIndex *job_index = sampler->step->job_index;
+    sampler->topology = *job_index->set.network.topology;
+    sampler->topology.faults = NULL;
+    sampler->traffic = sampler->model->traffic;
+    sampler->fabric = flow_model_new_fabric(job_index);
+    if (sampler->fabric == NULL) {
+        return;
+    }
+    changing_fabric_seek_usual(sampler->fabric, sampler->timing->jobs[0].end_ps);
+    const FabricState *state = changing_fabric_state(sampler->fabric, true);
+    if (state != NULL && !flow_traffic_is_cut(state->traffic)) {
+        sampler->topology = state->topology;
+        sampler->traffic = state->traffic;
+    }
 }
 
 Sampler *sampler_new(const Step *step, double packet_budget, double packet_cap, GError **error)
@@ -119,10 +132,11 @@ Sampler *sampler_new(const Step *step, double packet_budget, double packet_cap, 
         return NULL;
     }
     sampler->fluids = fluids_new(flow_traffic_link_count(sampler->model->traffic));
-    sampler->healthy = *set->network.topology;
-    sampler->healthy.faults = NULL;
-    sampler->healthy_packets = network_on(sampler, &sampler->healthy, error);
-    return sampler->healthy_packets == NULL ? NULL : g_steal_pointer(&sampler);
+    NetworkSpec spec = set->network;
+    choose_fabric(sampler);
+    spec.topology = &sampler->topology;
+    sampler->packets = network_new(&spec, error);
+    return sampler->packets == NULL ? NULL : g_steal_pointer(&sampler);
 }
 
 void sampler_free(Sampler *sampler)
@@ -131,7 +145,8 @@ void sampler_free(Sampler *sampler)
         g_array_unref(sampler->strata[i].probes);
         g_clear_pointer(&sampler->strata[i].stats, network_stats_free);
     }
-    g_clear_pointer(&sampler->healthy_packets, network_free);
+    g_clear_pointer(&sampler->packets, network_free);
+    g_clear_pointer(&sampler->fabric, changing_fabric_free);
     g_clear_pointer(&sampler->fluids, fluids_free);
     g_clear_pointer(&sampler->correction, correction_free);
     g_clear_pointer(&sampler->model, flow_model_free);
@@ -144,46 +159,39 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
-/* The packets of one probe. */
-typedef struct {
-    Sampler *sampler;
-    Network *network;
-} PacketRun;
-
 static void report_progress(void *data)
 {
-    const PacketRun *run = data;
-    const Sampler *sampler = run->sampler;
-    const int64_t done = llround(sampler->packet_count) + network_data_packets(run->network);
+    const Sampler *sampler = data;
+    const int64_t done = llround(sampler->packet_count) + network_data_packets(sampler->packets);
     if (sampler->step->progress != NULL) {
         sampler->step->progress(sampler->step->progress_data, done,
                                 MAX(done, llround(sampler->packet_budget)));
     }
 }
 
-static bool run_both(PacketRun *run, Stratum *stratum, const Probe *probe, ProbeTimes *times,
+static bool run_both(Sampler *sampler, Stratum *stratum, const Probe *probe, ProbeTimes *times,
                      GError **error)
 {
-    network_reset(run->network, random_next(&stratum->random));
-    times->packets = probe_run(probe, run->network, report_progress, run, error);
-    if (times->packets == NULL || !network_audit(run->network, error)) {
+    network_reset(sampler->packets, random_next(&stratum->random));
+    times->packets = probe_run(probe, sampler->packets, report_progress, sampler, error);
+    if (times->packets == NULL || !network_audit(sampler->packets, error)) {
         return false;
     }
-    times->fluid_ps = shadow_times_ps(probe, times->packets, run->sampler->fluids);
-    stratum->packets += (double)network_data_packets(run->network);
-    run->sampler->packet_count += (double)network_data_packets(run->network);
+    times->fluid_ps = shadow_times_ps(probe, times->packets, sampler->fluids);
+    stratum->packets += (double)network_data_packets(sampler->packets);
+    sampler->packet_count += (double)network_data_packets(sampler->packets);
     return true;
 }
 
 /* A probe is sized by its bytes, so one of many short packets may have to be cut again, from the
  * same place. */
-static Probe *cut_within_cap(const Sampler *sampler, FlowTraffic *traffic, uint32_t target,
-                             ProbeLimits limits, Random *random)
+static Probe *cut_within_cap(const Sampler *sampler, uint32_t target, ProbeLimits limits,
+                             Random *random)
 {
     const double left = sampler->packet_cap - sampler->packet_count;
     for (const Random first_draw = *random;; *random = first_draw) {
         g_autoptr(Probe) probe =
-            probe_new(sampler->model, traffic, sampler->log, target, limits, random);
+            probe_new(sampler->model, sampler->traffic, sampler->log, target, limits, random);
         const double packets =
             packet_count_of_probe(probe, sampler->step->job_index->set.mtu_bytes);
         if (packets <= left) {
@@ -238,39 +246,18 @@ static uint32_t next_target(const Sampler *sampler, Stratum *stratum)
     return slowest_unprobed_peer(sampler, stratum->sensitivity.operations[point]);
 }
 
-/* The fabric that the target met half way, once routes have converged. NULL for those of the start,
- * which also stand in for a fabric that is cut. */
-static const FabricState *state_at(const Sampler *sampler, uint32_t target)
-{
-    ChangingFabric *fabric = sampler->model->fabric;
-    const OperationRecord *record = &g_array_index(sampler->log, OperationRecord, target);
-    if (fabric == NULL) {
-        return NULL;
-    }
-    changing_fabric_seek(fabric, record->start_ps + (record->end_ps - record->start_ps) / 2);
-    const FabricState *state = changing_fabric_state(fabric, true);
-    return state == NULL || flow_traffic_is_cut(state->traffic) ? NULL : state;
-}
-
 bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GError **error)
 {
     const uint32_t target = next_target(sampler, stratum);
-    const FabricState *state = state_at(sampler, target);
-    FlowTraffic *traffic = state != NULL ? state->traffic : sampler->model->traffic;
-    g_autoptr(Probe) probe = cut_within_cap(sampler, traffic, target, limits, &stratum->random);
+    g_autoptr(Probe) probe = cut_within_cap(sampler, target, limits, &stratum->random);
     if (probe == NULL) {
         stratum->unaffordable = true;
         return true;
     }
-    g_autoptr(Network) faulty = state != NULL ? network_on(sampler, &state->topology, error) : NULL;
-    PacketRun run = {sampler, state != NULL ? faulty : sampler->healthy_packets};
-    if (run.network == NULL) {
-        return false;
-    }
     g_auto(ProbeTimes) times = {0};
     g_auto(ProbeTimes) shorter = {0};
-    if ((probe->shorter != NULL && !run_both(&run, stratum, probe->shorter, &shorter, error)) ||
-        !run_both(&run, stratum, probe, &times, error)) {
+    if ((probe->shorter != NULL && !run_both(sampler, stratum, probe->shorter, &shorter, error)) ||
+        !run_both(sampler, stratum, probe, &times, error)) {
         return false;
     }
     samples_add(sampler->samples, probe, sampler->probe_count, &times, &shorter);
@@ -278,7 +265,7 @@ bool sampler_probe(Sampler *sampler, Stratum *stratum, ProbeLimits limits, GErro
     sampler->probe_count++;
     if (sampler->step->stats != NULL) {
         stratum->stats = stratum->stats != NULL ? stratum->stats : network_stats_new();
-        network_collect(run.network, 1, stratum->stats);
+        network_collect(sampler->packets, 1, stratum->stats);
     }
     return true;
 }

@@ -26,8 +26,11 @@ typedef struct {
 typedef struct {
     const Step *step;
     FlowModel *model;
-    Topology healthy; /* the fabric before any fault of faults.events */
-    Network *healthy_packets;
+    /* Probes run on the fabric as it mostly is, where no fault comes or goes. */
+    ChangingFabric *fabric; /* may own what the next two borrow; NULL if no link changes */
+    Topology topology;
+    FlowTraffic *traffic;
+    Network *packets;
     Fluids *fluids;
     GArray *samples; /* Sample */
     Stratum *strata; /* by job and dimension */

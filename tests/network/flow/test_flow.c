@@ -269,6 +269,26 @@ static void test_many_states_of_the_fabric(void)
     assert_near(pairs_step_ms("flow", events->str), pairs_step_ms("flow", ""), 0.01);
 }
 
+/* Down for 3 ms of every 10 from 1 ms on, and slowed for good from 40 ms. */
+static void test_usual_state_of_the_fabric(void)
+{
+    g_autoptr(Trace) trace = pairs_trace(8, MIB);
+    g_autoptr(Stage) stage = stage_new(
+        trace, TWO_LEAVES
+        "faults.events.a.links=0-2 faults.events.a.at_us=1000 faults.events.a.for_us=3000 "
+        "faults.events.a.every_us=10000 faults.events.b.links=1-3 faults.events.b.at_us=40000 "
+        "faults.events.b.rate=0.5");
+    g_autoptr(JobIndex) job_index = replay_index_jobs(&stage->replay, NULL);
+    ChangingFabric *fabric = flow_model_new_fabric(job_index);
+    changing_fabric_seek_usual(fabric, 3 * PS_PER_MS);
+    g_assert_cmpuint(changing_fabric_state(fabric, true)->topology.failed_links, ==, 1);
+    changing_fabric_seek_usual(fabric, 70 * PS_PER_MS);
+    g_assert_null(changing_fabric_state(fabric, true));
+    changing_fabric_seek_usual(fabric, 100 * PS_PER_MS);
+    g_assert_cmpuint(changing_fabric_state(fabric, true)->topology.failed_links, ==, 0);
+    changing_fabric_free(fabric);
+}
+
 static void test_analytic_sees_a_slow_nic(void)
 {
     assert_near(pairs_step_ms("analytic", "network.slowed.links=h7 network.slowed.rate=0.25"), 8,
@@ -303,6 +323,7 @@ int main(int argc, char **argv)
     g_test_add_func("/flow/analytic-slow-nic", test_analytic_sees_a_slow_nic);
     g_test_add_func("/flow/timeouts", test_lost_packets_cost_timeouts);
     g_test_add_func("/flow/timeouts-in-step", test_timeouts_in_step_with_a_flap);
+    g_test_add_func("/flow/usual-state", test_usual_state_of_the_fabric);
     g_test_add_func("/flow/ring-waits", test_a_ring_waits_out_each_timeout);
     g_test_add_func("/flow/timeout-chances", test_timeouts_follow_their_chances);
     return g_test_run();

@@ -28,7 +28,7 @@ static void test_agrees_with_packets(gconstpointer settings)
 }
 
 /* Probes on the healthy fabric would make this step 16% too short. */
-static void test_probes_see_the_faults_of_their_time(void)
+static void test_probes_see_a_lasting_fault(void)
 {
     double steps_ps[2];
     for (size_t i = 0; i < 2; i++) {
@@ -232,7 +232,7 @@ int main(int argc, char **argv)
                          test_agrees_with_packets);
     g_test_add_data_func("/sampled/oversubscribed", "network.oversubscription=2" MOE,
                          test_agrees_with_packets);
-    g_test_add_func("/sampled/faults", test_probes_see_the_faults_of_their_time);
+    g_test_add_func("/sampled/faults", test_probes_see_a_lasting_fault);
     g_test_add_func("/sampled/statistics", test_statistics_are_the_steps);
     g_test_add_func("/sampled/budget-and-seed", test_budget_holds_and_seed_decides);
     g_test_add_func("/sampled/cap", test_cap_counts_short_packets);
