@@ -97,6 +97,28 @@ static void test_idle_faults_are_said(void)
     assert_says(BENCH LATE, "only estimate the timeouts");
 }
 
+/* A busy ring makes all four planes late now and then, which is no reason to leave any idle. */
+static void test_late_planes_are_all_used(void)
+{
+    const char *ring =
+        "bench.collective=all_reduce bench.bytes=32MiB world_size=64 node.gpus=1 node.gpu=gb200 "
+        "node.nic=connectx-8 node.domain_gpus=1 network.preset=spectrum-x network.link_gbps=400 "
+        "network.hosts_per_switch=16";
+    assert_near(job_number("time_us", "%s fidelity=packet", ring),
+                job_number("time_us", "%s fidelity=flow", ring), 0.06);
+}
+
+/* Found anew by each collective, a plane at a tenth of its rate would double this step. */
+static void test_a_slow_plane_is_remembered(void)
+{
+    const char *job =
+        "model=gpt-7b model.layers=2 model.vocab=8192 world_size=32 parallel.tp=4 batch.global=8 "
+        "batch.seq_len=2048 network.preset=spectrum-x network.slowed.links=h31:0 "
+        "network.slowed.rate=0.1";
+    g_assert_cmpfloat(job_number("step_time_s", "%s fidelity=packet", job), <,
+                      1.5 * job_number("step_time_s", "%s fidelity=flow", job));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -104,5 +126,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pitfalls/foreign-graphs", test_any_graph_is_used_in_full);
     g_test_add_func("/pitfalls/tiny-messages", test_tiny_messages_follow_the_same_model);
     g_test_add_func("/pitfalls/idle-faults", test_idle_faults_are_said);
+    g_test_add_func("/pitfalls/late-planes", test_late_planes_are_all_used);
+    g_test_add_func("/pitfalls/slow-plane", test_a_slow_plane_is_remembered);
     return g_test_run();
 }

@@ -6,6 +6,8 @@
  * soon trusted again. */
 #define KEPT_SLOWNESS 0.875F
 #define LEAST_SLOWNESS 1.02F
+/* A busy fabric makes all planes late, and sets them this far apart by chance. */
+#define LIKE_SLOWNESS 2.0F
 /* Long enough to last from one collective to the next, and through the longest backoff. */
 enum { MEMORY_ROUND_TRIPS = 2000 };
 
@@ -47,6 +49,21 @@ void planes_hear_loss(const Network *network, QueuePair *pair, uint32_t port, Si
     pass_over(network, pair, port);
 }
 
+/* Of ports that are all late. */
+static uint32_t least_slow(const PlaneLoads *loads, uint32_t ports)
+{
+    float least = MOST_SLOWNESS;
+    for (uint32_t left = ports; left != 0; left &= left - 1) {
+        least = MIN(least, loads->ports[__builtin_ctz(left)].slowness);
+    }
+    for (uint32_t left = ports; left != 0; left &= left - 1) {
+        if (loads->ports[__builtin_ctz(left)].slowness > LIKE_SLOWNESS * least) {
+            ports &= ~(left & -left);
+        }
+    }
+    return ports;
+}
+
 uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps)
 {
     const PlaneLoads *loads = loads_of(network, pair);
@@ -54,16 +71,12 @@ uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps)
         pair->late_ports = 0;
     }
     uint32_t open = pair->usable_ports;
-    uint32_t soonest = 0;
-    int32_t least_bytes = INT32_MAX;
-    for (uint32_t late = pair->late_ports & open; late != 0; late &= late - 1) {
-        const int32_t wait_bytes =
-            (int32_t)(loads->ports[__builtin_ctz(late)].next_bytes - pair->sent_bytes);
-        open &= wait_bytes > 0 ? ~(late & -late) : ~0U;
-        soonest = wait_bytes < least_bytes ? late & -late : soonest;
-        least_bytes = MIN(least_bytes, wait_bytes);
+    for (uint32_t late = pair->late_ports; late != 0; late &= late - 1) {
+        if ((int32_t)(loads->ports[__builtin_ctz(late)].next_bytes - pair->sent_bytes) > 0) {
+            open &= ~(late & -late);
+        }
     }
-    return open != 0 ? open : soonest;
+    return open != 0 ? open : least_slow(loads, pair->usable_ports);
 }
 
 void planes_use(const Network *network, QueuePair *pair, uint32_t port)

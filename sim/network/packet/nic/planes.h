@@ -57,7 +57,7 @@ void planes_hear_loss(const Network *network, QueuePair *pair, uint32_t port, Si
 /* 1 for a port that is not late. */
 float planes_slowness(const Network *network, QueuePair *pair, uint32_t port);
 /* Of a queue pair with late ports: the bits of those that its next packet may take. If all are
- * passed over, that is the one whose turn comes first. */
+ * passed over, those are the least slow. */
 uint32_t planes_open(const Network *network, QueuePair *pair, SimTime now_ps);
 /* It is about to send on a late port. */
 void planes_use(const Network *network, QueuePair *pair, uint32_t port);
