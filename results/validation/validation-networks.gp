@@ -29,7 +29,7 @@ unset logscale; set border 3 lc rgb "#444444"
 set xtics out nomirror scale 0.5,0 norotate textcolor rgb "black"
 set xrange [-0.6:14.6]; set xtics scale 0 rotate by 35 right ("Domke" 0, "DCQCN" 1, "HPCC" 2, "REPS" 3, "Leonardo" 4, "DeepSeek" 5, "Nanjing" 6, "Meta" 7, "HammingMesh" 8, "SuperSim" 9, "Bound" 10, "CODES" 11, "MRC" 12, "Spectrum-X" 13, "HPN" 14)
 set ytics out nomirror scale 0.5,0 norotate textcolor rgb "black"
-set logscale y; set yrange [0.135091354:3.23342482]; set ytics ("0.1" 0.1, "0.2" 0.2, "0.5" 0.5, "1" 1, "2" 2, "5" 5, "10" 10, "20" 20, "50" 50)
+set logscale y; set yrange [0.135280123:3.1181387]; set ytics ("0.1" 0.1, "0.2" 0.2, "0.5" 0.5, "1" 1, "2" 2, "5" 5, "10" 10, "20" 20, "50" 50)
 plot NaN notitle, \
   data skip 1 every ::0::36 using 1:2 with points ls 2 lw 1 ps 0.75*dot notitle, \
   data skip 1 every ::37::47 using 1:2 with points ls 3 lw 1 ps 1*dot notitle, \
