@@ -336,12 +336,12 @@ static void judge_options(SearchResult *result)
 static bool resolve_best(SearchResult *result, const SearchRequest *request, GError **error)
 {
     result->best_document = trial_document(result->best->trial, request->document, error);
-    if (result->best_document != NULL && result->given->has_flows) {
+    result->best_setup =
+        result->best_document == NULL ? NULL : setup_new(result->best_document, error);
+    if (result->best_setup != NULL && result->best_setup->has_flows) {
         /* A sweep of the saved setup would else run the flows without the job. */
         document_set(result->best_document, "flows.beside", "true");
     }
-    result->best_setup =
-        result->best_document == NULL ? NULL : setup_new(result->best_document, error);
     return result->best_setup != NULL && setup_resolve(result->best_setup, SETUP_FOR_RUN, error);
 }
 
