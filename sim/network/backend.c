@@ -1,5 +1,16 @@
 #include "network/backend.h"
 
+#include "network/jobs/lockstep.h"
+
+JobIndex *backend_index_jobs(const JobSet *set, GError **error)
+{
+    JobIndex *job_index = job_index_new(set, error);
+    if (job_index != NULL) {
+        lockstep_join(job_index);
+    }
+    return job_index;
+}
+
 static bool submit(Backend *backend, uint32_t group_class, G_GNUC_UNUSED uint32_t spec,
                    SimTime now_ps, G_GNUC_UNUSED GError **error)
 {

@@ -29,6 +29,9 @@ struct Backend {
     EventHeap *timers;      /* the replay's, which sets it */
 };
 
+/* The complete index of the jobs, which replay and its back ends share. */
+JobIndex *backend_index_jobs(const JobSet *set, GError **error);
+
 /* Every collective ends as it starts. It holds nothing to free. */
 Backend backend_instant(const Classes *classes);
 

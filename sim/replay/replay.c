@@ -103,7 +103,7 @@ JobIndex *replay_index_jobs(const Replay *replay, GError **error)
                             replay->no_gpu_faults ? (IntList){0} : replay->config->slow_ranks,
                         .no_gpu_faults = replay->no_gpu_faults,
                         .jittered = replay->config->jitter > 0};
-    return job_index_new(&set, error);
+    return backend_index_jobs(&set, error);
 }
 
 ReplayOutcome *replay_run(const Replay *replay, GError **error)

@@ -4,7 +4,6 @@
 #include "core/numbering.h"
 #include "core/random.h"
 #include "network/jobs/bare_flow.h"
-#include "network/jobs/lockstep.h"
 #include "topology/fault_schedule.h"
 
 typedef struct {
@@ -47,8 +46,12 @@ static void number_everything(JobIndex *job_index)
         for (uint32_t rank = 0; rank < trace->rank_count; rank++) {
             const uint32_t gpu = set->jobs[job].gpu_of_rank[rank];
             const uint32_t host = server_host_of_gpu(&set->machine.server, gpu);
-            job_index->ranks[job_index->jobs[job].first_rank + rank] = (IndexedRank){
-                .job = job, .program = trace->program_of_rank[rank], .gpu = gpu, .host = host};
+            const uint32_t number = job_index->jobs[job].first_rank + rank;
+            job_index->ranks[number] = (IndexedRank){.job = job,
+                                                     .program = trace->program_of_rank[rank],
+                                                     .gpu = gpu,
+                                                     .host = host,
+                                                     .lockstep = {number, 1, 1, NO_COMM}};
             job_index->host_count = MAX(job_index->host_count, host + 1);
         }
         for (uint32_t comm = 0; comm < trace->communicators->len; comm++) {
@@ -301,7 +304,7 @@ static bool find_shape(JobIndex *job_index, uint32_t group, Numbering *servers, 
     return one_program;
 }
 
-static void find_costs(JobIndex *job_index, bool even_ranks)
+static void find_costs(JobIndex *job_index)
 {
     const size_t gpu_bound =
         ((size_t)job_index->host_count + 1) * (size_t)job_index->set.machine.server.gpus;
@@ -315,7 +318,7 @@ static void find_costs(JobIndex *job_index, bool even_ranks)
             specs_hash =
                 hash_add(specs_hash, g_array_index(comm->specs, CollectiveSpec, spec).hash);
         }
-        comm->foldable = even_ranks && !comm->background && comm->specs->len > 0;
+        comm->foldable = job_index->even_ranks && !comm->background && comm->specs->len > 0;
         for (uint32_t i = 0; i < comm->source->group_count && comm->specs->len > 0; i++) {
             IndexedGroup *group = &job_index->groups[comm->first_group + i];
             const bool one_program =
@@ -364,10 +367,9 @@ JobIndex *job_index_new(const JobSet *set, GError **error)
         find_specs(job_index, job);
     }
     find_memberships(job_index);
-    const bool even_ranks = !mark_faults(job_index) && set->slow_ranks.count == 0;
-    find_costs(job_index, even_ranks);
+    job_index->even_ranks = !mark_faults(job_index) && set->slow_ranks.count == 0;
+    find_costs(job_index);
     find_contention(job_index);
-    lockstep_find(job_index, even_ranks);
     return g_steal_pointer(&job_index);
 }
 

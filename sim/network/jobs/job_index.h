@@ -102,11 +102,13 @@ typedef struct {
     IndexedGroup *groups;
     uint32_t group_count;
     uint32_t host_count; /* one more than the highest in use */
+    bool even_ranks;     /* no fault sets the speed of one apart */
     Membership *memberships;
     GHashTable *spec_numbers;
     GHashTable *cost_tables;
 } JobIndex;
 
+/* Every rank is a lockstep of its own; lockstep_join completes the index. */
 JobIndex *job_index_new(const JobSet *set, GError **error);
 void job_index_free(JobIndex *job_index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobIndex, job_index_free)

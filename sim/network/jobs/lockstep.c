@@ -141,12 +141,9 @@ static void join_paced_groups(JobIndex *job_index)
     }
 }
 
-void lockstep_find(JobIndex *job_index, bool even_ranks)
+void lockstep_join(JobIndex *job_index)
 {
-    for (uint32_t rank = 0; rank < job_index->rank_count; rank++) {
-        job_index->ranks[rank].lockstep = (Lockstep){rank, 1, 1, NO_COMM};
-    }
-    if (job_index->set.jittered && even_ranks) {
+    if (job_index->set.jittered && job_index->even_ranks) {
         for (uint32_t job = 0; job < job_index->set.job_count; job++) {
             join_folded_groups(job_index, job);
         }

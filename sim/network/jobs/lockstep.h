@@ -7,9 +7,8 @@
 
 #include "network/jobs/job_index.h"
 
-/* Sets each rank's Lockstep in an index that is otherwise complete. Under jitter it leaves each job
- * one foldable communicator at most. With `even_ranks` false, faults set some ranks apart and all
- * draw alone. */
-void lockstep_find(JobIndex *job_index, bool even_ranks);
+/* Joins the ranks of a new index, and leaves each job one foldable communicator at most. It changes
+ * nothing without jitter, or where faults set some ranks apart. */
+void lockstep_join(JobIndex *job_index);
 
 #endif
