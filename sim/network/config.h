@@ -129,6 +129,12 @@ double network_payload_bytes_per_s(const NetworkConfig *config, const Topology *
 /* What one full packet takes from host to host over one switch. */
 SimTime network_hop_latency_ps(const NetworkConfig *config, const Topology *topology);
 
+/* The wait after so many timeouts in a row. */
+static inline SimTime network_backoff_ps(SimTime timeout_ps, uint32_t timeouts)
+{
+    return timeout_ps << MIN(timeouts, BACKOFF_MAX);
+}
+
 /* Whether a connection goes on after so many timeouts in a row, of which the first took timeout_ps.
  */
 bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps);

@@ -42,7 +42,6 @@ bool network_routing_draws_paths(const char *name)
     return balancer != NULL && !balancer->per_packet && balancer->spread != SPREAD_BY_DESTINATION;
 }
 
-/* Senders that pick paths by what comes back, and NICs with planes, hear of it by themselves. */
 bool network_has_retries_left(const NetworkConfig *config, uint32_t timeouts, SimTime timeout_ps)
 {
     if (config->retries != PARAM_AUTO) {

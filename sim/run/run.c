@@ -134,6 +134,23 @@ static bool add_slowdown(const Run *run, uint32_t job, JobResult *result, GError
     return true;
 }
 
+static void warn_of_late_side_traffic(const Run *run, RunRecord *record)
+{
+    for (uint32_t i = 1; i < run->setup->job_count; i++) {
+        const Job *job = &run->jobs[i];
+        if (job->every_steps == 0 || job->every_steps >= run->setup->replay.steps) {
+            continue;
+        }
+        const SimTime interval_ps = job->every_steps * run->outcome->jobs[0].step_ps;
+        if (run->outcome->jobs[i].step_ps > interval_ps) {
+            run_record_warn(
+                record,
+                "the side traffic \"%s\" takes %.3g s but is due every %.3g s, so it falls behind",
+                job->name, time_to_s(run->outcome->jobs[i].step_ps), time_to_s(interval_ps));
+        }
+    }
+}
+
 static void add_warnings(const Run *run, RunRecord *record)
 {
     for (uint32_t i = 0; i < run->setup->job_count; i++) {
@@ -145,18 +162,7 @@ static void add_warnings(const Run *run, RunRecord *record)
             run_record_warn(record, "jobs.%s: %s", name, warning);
         }
     }
-    for (uint32_t i = 1; i < run->setup->job_count; i++) {
-        const Job *job = &run->jobs[i];
-        const SimTime interval_ps =
-            MIN(job->every_steps, run->setup->replay.steps) * run->outcome->jobs[0].step_ps;
-        if (job->every_steps > 0 && job->every_steps < run->setup->replay.steps &&
-            run->outcome->jobs[i].step_ps > interval_ps) {
-            run_record_warn(
-                record,
-                "the side traffic \"%s\" takes %.3g s but is due every %.3g s, so it falls behind",
-                job->name, time_to_s(run->outcome->jobs[i].step_ps), time_to_s(interval_ps));
-        }
-    }
+    warn_of_late_side_traffic(run, record);
     if (run->outcome->warning != NULL) {
         run_record_warn(record, "%s", run->outcome->warning);
     }

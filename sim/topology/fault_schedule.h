@@ -51,6 +51,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FaultCursor, fault_cursor_free)
 /* When the next changes come; TIME_NEVER if none does. */
 SimTime fault_cursor_next_ps(const FaultCursor *cursor);
 
+/* The same for a reader that follows them after a delay. `cursor` may be NULL. */
+static inline SimTime fault_cursor_delayed_ps(const FaultCursor *cursor, SimTime delay_ps)
+{
+    const SimTime next_ps = cursor != NULL ? fault_cursor_next_ps(cursor) : TIME_NEVER;
+    return next_ps == TIME_NEVER ? TIME_NEVER : next_ps + delay_ps;
+}
+
 /* Returns them (FaultChange; the cursor's own, until its next call) and moves on. Where faults
  * overlap the lowest rate holds, so a change may repeat the rate before it. */
 const GArray *fault_cursor_take(FaultCursor *cursor);

@@ -1,6 +1,7 @@
 #include "network/flow/changing_fabric.h"
 
 #include "core/keymap.h"
+#include "core/numbering.h"
 #include "core/random.h"
 #include "network/config.h"
 #include "network/packet/balancing/load_balancer.h"
@@ -28,14 +29,13 @@ typedef struct {
 struct ChangingFabric {
     const Topology *topology;
     const LoadBalancer *balancer;
-    bool has_other_ways; /* planes or detours, which traffic may take though no fluid yet loads them
-                          */
-    uint64_t *marks;     /* by port: the last `mark` of a fluid on it */
-    uint64_t mark;
+    /* Planes or detours, which traffic may take though no fluid yet loads them. */
+    bool has_other_ways;
+    Numbering present_ports; /* for changing_fabric_offers */
     TrafficMaker maker;
     FaultCursor *links;
-    FaultCursor *routes; /* follows `links` by reroute_ps */
-    SimTime reroute_ps;
+    FaultCursor *routes; /* follows `links` by convergence_ps */
+    SimTime convergence_ps;
     PortState *ports;
     uint64_t hash; /* of their rates and routes; 0 for the healthy fabric */
     uint64_t converged_hash;
@@ -64,11 +64,11 @@ ChangingFabric *changing_fabric_new(const NetworkSpec *network, TrafficMaker mak
                                                  (network_config_scatters(network->config) &&
                                                   topology->has_detours &&
                                                   network->config->detours != DETOURS_MINIMAL),
-                               .marks = g_new0(uint64_t, topology->port_count),
+                               .present_ports = numbering_new(topology->port_count),
                                .maker = maker,
                                .links = fault_cursor_new(topology->faults),
                                .routes = fault_cursor_new(topology->faults),
-                               .reroute_ps = network->config->convergence_ps,
+                               .convergence_ps = network->config->convergence_ps,
                                .ports = g_new0(PortState, topology->port_count),
                                .states = keymap_new(kept_state_free)};
     return fabric;
@@ -79,20 +79,15 @@ void changing_fabric_free(ChangingFabric *fabric)
     fault_cursor_free(fabric->links);
     fault_cursor_free(fabric->routes);
     g_free(fabric->ports);
-    g_free(fabric->marks);
+    numbering_clear(&fabric->present_ports);
     g_hash_table_unref(fabric->states);
     g_free(fabric);
 }
 
-static SimTime next_reroute_ps(const ChangingFabric *fabric)
-{
-    const SimTime next_ps = fault_cursor_next_ps(fabric->routes);
-    return next_ps == TIME_NEVER ? TIME_NEVER : next_ps + fabric->reroute_ps;
-}
-
 SimTime changing_fabric_next_ps(const ChangingFabric *fabric)
 {
-    return MIN(fault_cursor_next_ps(fabric->links), next_reroute_ps(fabric));
+    return MIN(fault_cursor_next_ps(fabric->links),
+               fault_cursor_delayed_ps(fabric->routes, fabric->convergence_ps));
 }
 
 static bool is_left_out(const PortState *port, bool converged)
@@ -109,7 +104,8 @@ static uint64_t port_hash(const PortState *port, uint32_t index, bool converged)
 
 bool changing_fabric_take(ChangingFabric *fabric)
 {
-    const bool of_routes = next_reroute_ps(fabric) < fault_cursor_next_ps(fabric->links);
+    const bool of_routes = fault_cursor_delayed_ps(fabric->routes, fabric->convergence_ps) <
+                           fault_cursor_next_ps(fabric->links);
     const GArray *changes = fault_cursor_take(of_routes ? fabric->routes : fabric->links);
     const uint64_t before = fabric->hash;
     bool toggled = false;
@@ -268,16 +264,16 @@ bool changing_fabric_offers(ChangingFabric *fabric, const LinkLoads *present,
         return true;
     }
     double spare_length = 0;
-    fabric->mark++;
+    numbering_restart(&fabric->present_ports);
     for (const LinkLoad *load = present->links; load < present->links + present->count; load++) {
         spare_length += (1 + ROUNDING) * path_length(fabric, load);
         if (load->link < port_count) {
-            fabric->marks[load->link] = fabric->mark;
+            numbering_get(&fabric->present_ports, load->link);
         }
     }
     for (const LinkLoad *load = wanted->links; load < wanted->links + wanted->count; load++) {
         spare_length -= path_length(fabric, load);
-        if (load->link < port_count && fabric->marks[load->link] != fabric->mark) {
+        if (load->link < port_count && !numbering_has(&fabric->present_ports, load->link)) {
             return false;
         }
     }

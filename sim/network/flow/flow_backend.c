@@ -102,20 +102,13 @@ static bool advance(Backend *backend, SimTime now_ps, GError **error)
     return outages_advance(flow->outages, now_ps, TIME_NEVER, backend->timers, error);
 }
 
-static void add_busy(double *busy_ps, const LinkLoads *loads, double bytes)
-{
-    for (uint32_t i = 0; loads != NULL && i < loads->count; i++) {
-        busy_ps[loads->links[i].link] += bytes * loads->links[i].ps_per_byte;
-    }
-}
-
 static void leave(void *data, uint32_t group_class, const FluidSpec *rest)
 {
     FlowBackend *flow = data;
     ClassState *state = &flow->states[group_class];
     const double sent_bytes =
         flow->model->operations[state->operation].fluid.bytes - rest->bytes / state->factors.alone;
-    add_busy(flow->busy_ps, rest->loads, sent_bytes - state->counted_bytes);
+    link_loads_add_busy(rest->loads, sent_bytes - state->counted_bytes, flow->busy_ps);
     state->counted_bytes = sent_bytes;
 }
 
@@ -128,7 +121,7 @@ static void count_delivery(FlowBackend *flow, uint32_t group_class)
     const LinkLoads *loads = fluids_loads(flow->fluids, group_class);
     flow->bytes_delivered += fluid->bytes * flow->backend.classes->groups.size[group_class];
     if (model->fabric != NULL) {
-        add_busy(flow->busy_ps, loads, fluid->bytes - state->counted_bytes);
+        link_loads_add_busy(loads, fluid->bytes - state->counted_bytes, flow->busy_ps);
         return;
     }
     const uint32_t routing =
@@ -177,8 +170,8 @@ static void collect(const FlowBackend *flow, const Timing *timing, NetworkStats 
             model->symmetry->first_loads[flow->backend.classes->groups.class_of[group]];
         for (uint32_t routing = 0; routing < flow_traffic_routing_count(model->traffic, group);
              routing++) {
-            add_busy(flow->busy_ps, flow_traffic_loads(model->traffic, group, routing),
-                     flow->bytes_sent[first + routing]);
+            link_loads_add_busy(flow_traffic_loads(model->traffic, group, routing),
+                                flow->bytes_sent[first + routing], flow->busy_ps);
         }
     }
     if (stats->busy_ps == NULL) {

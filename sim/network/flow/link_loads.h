@@ -30,4 +30,12 @@ static inline LinkLoads *link_loads_new(const LinkLoad *links, uint32_t count)
     return loads;
 }
 
+/* Adds the time that these bytes take on each link. `loads` may be NULL. */
+static inline void link_loads_add_busy(const LinkLoads *loads, double bytes, double *busy_ps)
+{
+    for (uint32_t i = 0; loads != NULL && i < loads->count; i++) {
+        busy_ps[loads->links[i].link] += bytes * loads->links[i].ps_per_byte;
+    }
+}
+
 #endif

@@ -78,7 +78,7 @@ static void await_retry(Outages *outages, uint32_t id, bool struck)
     for (;; connection->timeouts++) {
         connection->retry_ps +=
             (connection->timeouts > 0 ? drift_ps : 0) +
-            (connection->recovery.timeout_ps << MIN(connection->timeouts, BACKOFF_MAX));
+            network_backoff_ps(connection->recovery.timeout_ps, connection->timeouts);
         if (connection->retry_ps >= change_ps || !survives_next_retry(outages, connection)) {
             break;
         }

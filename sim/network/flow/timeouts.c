@@ -52,6 +52,9 @@ TimeoutRisk timeout_risk(const NetworkSpec *network, const TransferPlan *plan)
 /* One draw decides all rounds, since a later one needs the earlier. */
 double timeout_draw_ps(TimeoutRisk risk, Random *random)
 {
+    if (risk.losses == 0) {
+        return 0;
+    }
     const double least_losses = -log1p(-random_unit(random));
     double wait_ps = 0;
     for (int round = 0; risk.losses > least_losses && wait_ps < CONNECTION_PATIENCE_PS; round++) {

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     NetworkSpec spec;
-    TransferPlan *expected;
+    TransferPlan *expected; /* only where links change */
     Router *router;         /* of the fabric before any fault of faults.events */
     ChangingFabric *fabric; /* with a Router in each state; NULL if no link changes */
     FluidNetwork *network;
@@ -59,12 +59,10 @@ static TransferPlan *routable_copy(const TransferPlan *plan, const Topology *top
 }
 
 /* Every port is a link of its own. */
-static void *balanced_router(const void *data, const Topology *topology)
+static Router *balanced_router(NetworkSpec spec, const Topology *topology, const TransferPlan *all)
 {
-    const FluidFlows *flows = data;
-    NetworkSpec spec = flows->spec;
     spec.topology = topology;
-    g_autoptr(TransferPlan) expected = routable_copy(flows->expected, topology);
+    g_autoptr(TransferPlan) expected = routable_copy(all, topology);
     g_autofree double *sent = g_new0(double, topology->host_count);
     double most = 1;
     for (guint i = 0; i < expected->transfers->len; i++) {
@@ -76,6 +74,12 @@ static void *balanced_router(const void *data, const Topology *topology)
                  most / network_payload_bytes_per_s(spec.config, topology) * PS_PER_S);
     router_balance(router);
     return router;
+}
+
+static void *make_router(const void *data, const Topology *topology)
+{
+    const FluidFlows *flows = data;
+    return balanced_router(flows->spec, topology, flows->expected);
 }
 
 static void route(void *data, const FabricState *state, uint32_t handle, FluidSpec *spec)
@@ -92,10 +96,7 @@ static void route(void *data, const FabricState *state, uint32_t handle, FluidSp
 /* Of its present route, once it has sent so many of its fluid_bytes. */
 static void add_busy_time(const Fluid *fluid, double sent_bytes, double *busy_ps)
 {
-    for (uint32_t i = 0; i < fluid->loads->count; i++) {
-        busy_ps[fluid->loads->links[i].link] +=
-            (sent_bytes - fluid->counted_bytes) * fluid->loads->links[i].ps_per_byte;
-    }
+    link_loads_add_busy(fluid->loads, sent_bytes - fluid->counted_bytes, busy_ps);
 }
 
 static void leave(void *data, uint32_t handle, const FluidSpec *rest)
@@ -122,16 +123,17 @@ static void *create(const NetworkSpec *spec, const TransferPlan *expected, bool 
         return NULL;
     }
     FluidFlows *flows = g_new(FluidFlows, 1);
-    const TrafficMaker maker = {balanced_router, (GDestroyNotify)router_free, flows};
+    const TrafficMaker maker = {make_router, (GDestroyNotify)router_free, flows};
     *flows = (FluidFlows){.spec = *spec,
-                          .expected = routable_copy(expected, spec->topology),
+                          .router = balanced_router(*spec, spec->topology, expected),
                           .fabric = changing_fabric_new(spec, maker),
                           .fluids = g_array_new(FALSE, TRUE, sizeof(Fluid)),
                           .handles = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
                           .spare_tags = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     g_array_set_clear_func(flows->fluids, fluid_clear);
-    flows->router = balanced_router(flows, spec->topology);
-    if (certain && flows->fabric == NULL) {
+    if (flows->fabric != NULL) {
+        flows->expected = routable_copy(expected, spec->topology);
+    } else if (certain) {
         router_merge_ports(flows->router);
     }
     const uint32_t link_count = router_link_count(flows->router);
@@ -147,7 +149,7 @@ static void destroy(void *network)
     fluid_network_free(flows->network);
     router_free(flows->router);
     g_clear_pointer(&flows->fabric, changing_fabric_free);
-    transfer_plan_free(flows->expected);
+    g_clear_pointer(&flows->expected, transfer_plan_free);
     g_array_unref(flows->fluids);
     g_array_unref(flows->handles);
     g_array_unref(flows->spare_tags);

@@ -176,18 +176,13 @@ void link_faults_reset(Network *network)
     network->paths.topology = topology;
 }
 
-static SimTime next_of(const FaultCursor *cursor, SimTime delay_ps)
-{
-    const SimTime next_ps = cursor != NULL ? fault_cursor_next_ps(cursor) : TIME_NEVER;
-    return next_ps == TIME_NEVER ? TIME_NEVER : next_ps + delay_ps;
-}
-
 SimTime link_faults_next_ps(const Network *network)
 {
     const LinkFaults *faults = network->faults;
-    return faults == NULL ? TIME_NEVER
-                          : MIN(next_of(faults->links, 0),
-                                next_of(faults->routes, network->config.convergence_ps));
+    return faults == NULL
+               ? TIME_NEVER
+               : MIN(fault_cursor_delayed_ps(faults->links, 0),
+                     fault_cursor_delayed_ps(faults->routes, network->config.convergence_ps));
 }
 
 /* Its NICs look again at which ports they may use. */
@@ -274,7 +269,7 @@ bool link_faults_apply(Network *network, GError **error)
 {
     LinkFaults *faults = network->faults;
     memset(faults->told, 0, network->partition_count);
-    if (next_of(faults->links, 0) > link_faults_next_ps(network)) {
+    if (fault_cursor_delayed_ps(faults->links, 0) > link_faults_next_ps(network)) {
         change_routes(network);
         return true;
     }

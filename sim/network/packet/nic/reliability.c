@@ -168,9 +168,7 @@ void reliability_hear_path_lost(Partition *partition, const Event *event, SimTim
     if (network->balancer.probes_paths && network->config.recovery == RECOVERY_SELECTIVE &&
         event->egress != NONE && network->flows.ack_states[event->flow].timeouts == 0) {
         hear_missing(partition, &(Event){.flow = event->flow, .sequence = event->egress}, now_ps);
-        if (pair->parked != NONE) {
-            nic_open_window(partition, pair, now_ps);
-        }
+        nic_open_window(partition, pair, now_ps);
     }
     atomic_fetch_add_explicit(&network->flows.ack_states[event->flow].dropped, 1,
                               memory_order_relaxed);
@@ -209,7 +207,7 @@ static void send_probe(Partition *partition, uint32_t flow, SimTime now_ps)
 
 static SimTime deadline_ps(const AckState *acks, const QueuePair *pair)
 {
-    return acks->progress_ps + (pair->timeout_ps << MIN(acks->timeouts, BACKOFF_MAX));
+    return acks->progress_ps + network_backoff_ps(pair->timeout_ps, acks->timeouts);
 }
 
 static void time_out(Partition *partition, uint32_t flow, SimTime now_ps)
